@@ -1,0 +1,213 @@
+"""The one table reader: finds the header, and hands out columns as text, numbers or times."""
+
+import os
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from . import spellings
+from .errors import InputError, check_size, listing, option, quote
+from .records import Record, read_records
+
+BLANK = 0  # the code of the empty cell
+MAX_TITLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The distinct cells of a file, each parsed once. The arrays run parallel to `words`."""
+
+    words: pd.Series
+    numbers: np.ndarray
+    missing: np.ndarray
+    may_be_thousands: np.ndarray
+
+    @classmethod
+    def parse(cls, words: pd.Series, usual_mark: str) -> "Vocabulary":
+        numbers = spellings.parse_numbers(words)
+        doubtful = spellings.may_be_thousands(words, numbers, usual_mark)
+        return cls(words, numbers, spellings.is_missing(words), doubtful)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A header and the rows below it. Methods index both from 0; messages count as users do."""
+
+    path: Path
+    names: list[str]  # only the first can be empty
+    cells: np.ndarray  # (row, column) indices into the vocabulary
+    vocabulary: Vocabulary
+    header_line: int
+    lines: np.ndarray  # each row's line in the file
+    column_numbers: np.ndarray  # each column's place in the file
+
+    def error(self, cause: str, row: int | None = None, column: int | None = None) -> InputError:
+        """An error at a cell, a row, a column's header, or (with neither) the header."""
+        place = f"{self.path}, line {self.header_line if row is None else self.lines[row]}"
+        if column is not None:
+            place += f", column {self.column_numbers[column]}"
+            if self.names[column]:
+                place += f" ({quote(self.names[column])})"
+        return InputError(f"{place}: {cause}")
+
+    def find(self, name: str, role: str) -> int:
+        """The column that the option `role` names: exactly, in any letter case, or by number."""
+        name = str(name).strip()
+        numbers = [str(number) for number in self.column_numbers]
+        folded = [header.casefold() for header in self.names]
+        for key, labels in ((name, self.names), (name.casefold(), folded), (name, numbers)):
+            if labels.count(key) == 1:
+                return labels.index(key)
+        raise self.error(
+            f"{option(role)} names {quote(name)}, but the columns are {listing(self.names)}"
+        )
+
+    def without_first_column(self) -> "Table":
+        return replace(
+            self,
+            names=self.names[1:],
+            cells=self.cells[:, 1:],
+            column_numbers=self.column_numbers[1:],
+        )
+
+    def word(self, row: int, column: int) -> str:
+        return self.vocabulary.words.iloc[self.cells[row, column]]
+
+    def text(self, column: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Cells as written."""
+        return self.vocabulary.words.iloc[self.cells[rows, column]].to_numpy(dtype=str)
+
+    def missing(self, column: int) -> np.ndarray:
+        return self.vocabulary.missing[self.cells[:, column]]
+
+    def lenient_numbers(self, column: int) -> np.ndarray:
+        """A column's numbers, with NaN for anything else."""
+        return self.vocabulary.numbers[self.cells[:, column]]
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most cells are numbers: a typing error does not make a column text."""
+        count = np.isfinite(self.lenient_numbers(column)).sum()
+        return bool(count > 0 and 2 * count >= (~self.missing(column)).sum())
+
+    def holds_times(self, column: int) -> bool:
+        sample = pd.Series(self.text(column, slice(20)), dtype="str")
+        return self.is_numeric(column) or sample.str.fullmatch(spellings.DATE).mean() > 0.5
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """A (row, column) block of floats, NaN where missing. Any other cell is an error."""
+        cells = self.cells[:, columns]
+        numbers = self.vocabulary.numbers[cells]
+        faults = {
+            "is not a finite number; correct it, or leave the cell empty": (
+                np.isnan(numbers) & ~self.vocabulary.missing[cells]
+            ),
+            "may hold a decimal mark or a thousands separator; save the numbers with "
+            "decimal points, no separators, and commas between them": (
+                self.vocabulary.may_be_thousands[cells]
+            ),
+        }
+        for cause, is_faulty in faults.items():
+            if is_faulty.any():
+                row, index = divmod(int(is_faulty.argmax()), len(columns))
+                raise self.error(
+                    f"{quote(self.word(row, columns[index]))} {cause}", row, columns[index]
+                )
+        return numbers
+
+    def covariate(self, column: int, rows: np.ndarray) -> np.ndarray:
+        """Numbers if every cell is one, else text as written. Codes like 007 are text."""
+        cells, text = self.cells[rows, column], self.text(column, rows)
+        numbers, missing = self.vocabulary.numbers[cells], self.vocabulary.missing[cells]
+        is_text = np.isnan(numbers) | self.vocabulary.may_be_thousands[cells]
+        if (is_text & ~missing).any() or pd.Series(text).str.match("0[0-9]").any():
+            return text
+        is_whole = (numbers == numbers.round()) & (np.abs(numbers) < 2**53)
+        return numbers.astype(np.int64) if is_whole.all() else numbers
+
+
+def read_table(path: str | os.PathLike[str]) -> Table:
+    """Read delimited text (perhaps gzipped) or a workbook, less titles, empty rows and columns."""
+    path = Path(path)
+    records, delimiter = read_records(path)
+    cells, words, lines = _encode(path, records)
+    vocabulary = Vocabulary.parse(words, usual_mark="," if delimiter == ";" else ".")
+
+    is_used = (cells != BLANK).any(axis=1)
+    cells, lines = cells[is_used], lines[is_used]
+    if not len(cells):
+        raise InputError(f"{path}: is empty")
+    top = _find_header(path, cells, vocabulary)
+    columns = np.flatnonzero((cells[top:] != BLANK).any(axis=0))
+    table = Table(
+        path=path,
+        names=words.iloc[cells[top, columns]].tolist(),
+        cells=cells[top + 1 :, columns],
+        vocabulary=vocabulary,
+        header_line=int(lines[top]),
+        lines=lines[top + 1 :],
+        column_numbers=columns + 1,
+    )
+    if not len(table.cells):
+        raise table.error("there are no rows below the header")
+    table = _align_short_header(table)
+    _check_names(table)
+    return table
+
+
+def _encode(path: Path, records: Iterable[Record]) -> tuple[np.ndarray, pd.Series, np.ndarray]:
+    """A rectangle of codes, the distinct words that they stand for, and each row's line."""
+    lines, widths = array("i"), array("i")
+    blocks, pending = [], [""]  # the leading "" takes the code BLANK
+    for line, row in records:
+        lines.append(line)
+        widths.append(len(row))
+        pending += row
+        if len(pending) > 100_000:  # packed strings need a fraction of the memory of Python's
+            blocks.append(pd.Series(pending, dtype="str"))
+            pending = []
+    blocks.append(pd.Series(pending, dtype="str"))
+    codes, words = pd.concat(blocks, ignore_index=True).str.strip().factorize()
+
+    width = int(np.max(widths, initial=0))
+    check_size(path, len(lines) * width, "its rows and columns")
+    cells = np.full((len(lines), width), BLANK, dtype=np.int32)
+    cells[np.arange(width) < np.asarray(widths)[:, None]] = codes[1:]
+    return cells, pd.Series(words), np.asarray(lines)
+
+
+def _find_header(path: Path, cells: np.ndarray, vocabulary: Vocabulary) -> int:
+    """The first row as wide as the data, or over half as wide and directly above numbers."""
+    counts = (cells != BLANK).sum(axis=1)
+    width = counts[len(counts) // 2 :].max()
+    for row, count in enumerate(counts[:MAX_TITLE_ROWS]):
+        below = vocabulary.numbers[cells[row + 1 : row + 2]]
+        is_above_numbers = np.isfinite(below).any()
+        if count > 1 and (count >= width or (count > width / 2 and is_above_numbers)):
+            return row
+    raise InputError(
+        f"{path}: found no header with two or more columns, "
+        "separated by commas, semicolons, tabs, bars or spaces"
+    )
+
+
+def _align_short_header(table: Table) -> Table:
+    """R's `write.table` numbers the rows but leaves no room for that column in the header."""
+    is_numbered = np.array_equal(table.lenient_numbers(0), np.arange(len(table.cells)) + 1)
+    is_short = table.names[0] and not table.names[-1] and (table.cells[:, -1] != BLANK).all()
+    return replace(table, names=["", *table.names[:-1]]) if is_numbered and is_short else table
+
+
+def _check_names(table: Table) -> None:
+    seen: dict[str, int] = {}
+    for column, name in enumerate(table.names):
+        if column > 0 and not name:
+            row = int((table.cells[:, column] != BLANK).argmax())
+            cause = f"{quote(table.word(row, column))} has no name above it in the header"
+            raise table.error(f"{cause} (line {table.header_line})", row, column)
+        if seen.setdefault(name, column) != column:
+            first = table.column_numbers[seen[name]]
+            raise table.error(f"column {first} has the same name in the header", column=column)
