@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from .errors import check_size, listing, option, quote
-from .layouts import decide_layout, is_time_word, varies_within_curves
+from .layouts import decide_layout, is_id_word, is_time_word, varies_within_curves
 from .tables import BLANK, Table, read_table
 from .times import Axis, Series, column_axis, find_series, series_axis
 
@@ -77,11 +77,29 @@ def _from_columns(table: Table, time_column: int, value: str | None) -> Curves:
         )
     if value is not None:
         raise table.error(f"each column is a curve here, so {option('value')} does not apply")
-    columns = [column for column in range(len(table.names)) if column != time_column]
+    others = [column for column in range(len(table.names)) if column != time_column]
+    columns = [column for column in others if not _is_annotation(table, column)] or others
     values = table.numbers(columns).T
     if (empty := _first_empty(values)) is not None:
         raise table.error("this curve has no values; remove it", column=columns[empty])
+    _warn_unused(table, sorted(set(others) - set(columns)))
     return Curves(values, np.array(table.names)[columns], axis, "value", {})
+
+
+def _is_annotation(table: Table, column: int) -> bool:
+    """Remarks, or a running number such as frame, among curves in columns."""
+    if np.isnan(table.lenient_numbers(column)).all():
+        is_spoilt_number = pd.Series(table.text(column)).str.match(r"(?i)\W*([0-9]|inf$)")
+        return not (table.missing(column).all() or is_spoilt_number.any())
+    name = table.names[column]
+    return table.is_counter(column) and (is_id_word(name) or is_time_word(name))
+
+
+def _warn_unused(table: Table, columns: list[int]) -> None:
+    if columns:
+        names = listing([table.names[column] for column in columns])
+        message = f"{table.path}: left out {names}: neither a curve's values nor a covariate"
+        warnings.warn(message, stacklevel=4)
 
 
 def _from_rows(table: Table, id_column: int, value: str | None) -> Curves:
@@ -152,9 +170,8 @@ def _from_long(table: Table, id_column: int, time_column: int, value: str | None
         row = int((curve == empty).argmax())
         raise table.error("this curve has no values; remove it", row, id_column)
 
-    if value is None and (unused := [table.names[c] for c in varying if c != value_column]):
-        message = f"{table.path}: left out {listing(unused)}: text that changes along a curve"
-        warnings.warn(message, stacklevel=3)
+    if value is None:
+        _warn_unused(table, [column for column in varying if column != value_column])
     constant = [column for column in others if column != value_column and column not in varying]
     covariates = _covariates(table, constant, curve)
     return Curves(values, names, Axis(times, axis.label), table.names[value_column], covariates)

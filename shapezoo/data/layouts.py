@@ -14,6 +14,10 @@ TIME_WORDS = frozenset(
     {"time", "t", "timestamp", "timepoint", "age", "date", "datetime", "year", "month", "week"}
     | {"day", "hour", "minute", "second", "frame", "position", "distance", "depth", "wavelength"}
 )
+# Headers like h1 count time, though a column headed h may be anything.
+TIME_UNITS = frozenset({"h", "hr", "min", "sec", "ms", "wk", "pos", "nm"})
+# Each row may be one day's or one year's curve.
+CALENDAR_WORDS = frozenset({"date", "year", "month", "week", "day"})
 ID_WORDS = frozenset(
     {"id", "name", "curve", "subject", "individual", "participant", "patient", "child", "animal"}
     | {"specimen", "sample", "trial", "rep", "replicate"}
@@ -37,7 +41,7 @@ def decide_layout(table: Table, *, id: str | None, time: str | None) -> Layout:
     given = {
         table.find(name, role) for role, name in (("id", id), ("time", time)) if name is not None
     }
-    if 0 not in given and _starts_with_row_numbers(table, has_other_key=bool(given)):
+    if 0 not in given and _starts_with_row_numbers(table, given):
         table = table.without_first_column()
     id_column = None if id is None else table.find(id, "id")
     time_column = None if time is None else table.find(time, "time")
@@ -60,13 +64,23 @@ def decide_layout(table: Table, *, id: str | None, time: str | None) -> Layout:
 
 def is_time_word(name: str) -> bool:
     """As in "age", "Time (s)" or "days", but not the numbered "day3"."""
-    return any(word.removesuffix("s") in TIME_WORDS for word in _words(name)[:1])
+    return _first_word(name).removesuffix("s") in TIME_WORDS
 
 
-def _is_id_word(name: str) -> bool:
+def is_id_word(name: str) -> bool:
+    """As in "subject", "Patient ID" or "SubjectID", but not "Patient A"."""
     return any(
         word in ID_WORDS or word.removesuffix("id") in ID_WORDS for word in _words(name)[-1:]
     )
+
+
+def _is_time_itself(name: str) -> bool:
+    """Unlike age or depth, which can also be a covariate or the measurement."""
+    return _first_word(name) in ("time", "t", "timestamp")
+
+
+def _first_word(name: str) -> str:
+    return next(iter(_words(name)), "")
 
 
 def _words(name: str) -> list[str]:
@@ -80,15 +94,26 @@ def _looks_like_data(table: Table, column: int) -> bool:
     return bool(is_number or (column == 0 and "0" in name and name == below))
 
 
-def _starts_with_row_numbers(table: Table, has_other_key: bool) -> bool:
+def _starts_with_row_numbers(table: Table, given: set[int]) -> bool:
     """Unnamed whole numbers are times or names only when no other column is."""
-    numbers = table.lenient_numbers(0)
     if table.names[0] not in UNNAMED or len(table.names) < 3 or _repeats(table, 0):
         return False
-    has_other_key |= not table.is_numeric(1) or any(
-        is_time_word(name) or _is_id_word(name) for name in table.names[1:]
+    keys = given | {
+        c for c, name in enumerate(table.names) if is_id_word(name) or is_time_word(name)
+    }
+    if table.is_counter(0):
+        return bool(keys) or not table.is_numeric(1)
+    # A subset of rows keeps its old numbers.
+    return (
+        bool(keys)
+        and not _has_fractions(table, 0)
+        and table.is_numeric(0)
+        and (bool(given) or is_id_word(table.names[1]) or (1 in keys and _is_sorted(table, 1)))
     )
-    return has_other_key and bool((numbers == numbers.round()).all())
+
+
+def _has_fractions(table: Table, column: int) -> bool:
+    return bool((table.lenient_numbers(column) % 1 > 0).any())
 
 
 def _repeats(table: Table, column: int) -> bool:
@@ -97,14 +122,10 @@ def _repeats(table: Table, column: int) -> bool:
 
 
 def _find_id(table: Table, besides: int | None) -> int | None:
-    """The column headed like an id or, failing that, a column of text."""
+    """The column headed like an id or, failing that, a leading column of text."""
     columns = [column for column in range(len(table.names)) if column != besides]
-    named = [column for column in columns if _is_id_word(table.names[column])]
-    text = [
-        column
-        for column in columns[:3]
-        if not table.holds_times(column) and not table.missing(column).any()
-    ]
+    named = [c for c in columns if is_id_word(table.names[c]) and not _has_fractions(table, c)]
+    text = [c for c in columns if c < 2 and not table.holds_times(c) and not table.missing(c).any()]
     candidates = named or text
     # A group repeats more than the names of its members do.
     return max(candidates, key=lambda c: len(pd.unique(table.cells[:, c])), default=None)
@@ -128,7 +149,7 @@ def _long_time(table: Table, id_column: int) -> int | None:
         for column in others
         if is_time_word(table.names[column]) and varies_within_curves(table, column, curve)
     ]
-    plain = [column for column in named if table.names[column].casefold() in ("time", "t")]
+    plain = [column for column in named if _is_time_itself(table.names[column])]
     if len(plain or named) == 1:
         return (plain or named)[0]
     if not named and sum(len(series.columns) for series in find_series(table.names)) > 2:
@@ -144,20 +165,23 @@ def _long_time(table: Table, id_column: int) -> int | None:
 def _wide_layout(table: Table, id_column: int | None) -> Layout:
     """Headers like girl01 and p1 look alike, so the key column has to decide."""
     series = next(iter(find_series(table.names)), None)
-    named = [c for c, name in enumerate(table.names) if is_time_word(name) and table.holds_times(c)]
+    times = [c for c, name in enumerate(table.names) if is_time_word(name) and table.holds_times(c)]
+    certain = [column for column in times if _is_time_itself(table.names[column])]
+
+    if certain and (certain[0] == 0 or id_column is None):
+        return Layout(table, None, certain[0])
     if id_column is not None:
-        # Text to the right of a leading time column is a fault in a curve, not a set of names.
-        is_stray_text = named[:1] == [0] and not _is_id_word(table.names[id_column])
-        if series is not None and not is_stray_text:
+        # Text beside a leading age may be names, or only remarks on curves in columns.
+        is_remarks = 0 in times and not is_id_word(table.names[id_column])
+        is_logged = any(_is_sorted(table, column) for column in certain)
+        if series is not None and not is_remarks and not is_logged:
             return Layout(table, id_column, None)
-    if len(named) == 1 and id_column != 0:
-        if series is None or not _counts_time(series) or _is_sorted(table, named[0]):
-            return Layout(table, None, named[0])
-    elif not named and id_column is None and not _repeats(table, 0):
-        if series is not None and 0 in series.columns:
-            raise table.error(
-                "no column holds times or the curves' names; add one, headed time or id"
-            )
+    elif times:
+        if len(times) == 1 and (series is None or _names_curves(table, series, times[0])):
+            return Layout(table, None, times[0])
+    elif series is not None and 0 in series.columns:
+        raise table.error("no column holds times or names; add one, headed time or id")
+    elif not _repeats(table, 0):
         if series is not None and _counts_time(series):
             return Layout(table, 0, None)
         if _first_column_is_time(table, series):
@@ -171,19 +195,29 @@ def _wide_layout(table: Table, id_column: int | None) -> Layout:
 
 def _counts_time(series: Series) -> bool:
     """Whether a series must be times: curves are not named age_1, 2.5 or 2020-01-31."""
-    return is_time_word(series.stem) or not all(word.isdigit() for word in series.words)
+    is_timed = is_time_word(series.stem) or series.stem.casefold() in TIME_UNITS
+    return is_timed or not all(word.isdigit() for word in series.words)
+
+
+def _names_curves(table: Table, series: Series, time_column: int) -> bool:
+    """Whether a series beside a column like age is curves, not the times of curves in rows."""
+    is_calendar = _first_word(table.names[time_column]) in CALENDAR_WORDS
+    could_be_times = _counts_time(series) or (is_calendar and not series.stem)
+    return _is_sorted(table, time_column) and not could_be_times
 
 
 def _is_sorted(table: Table, column: int) -> bool:
+    """Whether a column's numbers, if it has any, run one way."""
     steps = np.diff(table.lenient_numbers(column))
-    return bool((steps > 0).all() or (steps < 0).all())
+    return not ((steps > 0).any() and (steps < 0).any())
 
 
 def _first_column_is_time(table: Table, series: Series | None) -> bool:
+    """For a first column whose header says nothing."""
     if not table.is_numeric(0):
         return table.holds_times(0)
-    numbers = table.lenient_numbers(0)
-    could_be_names = (numbers == numbers.round()).all()
-    could_be_rows = series is not None and not _is_id_word(series.stem) and could_be_names
-    could_be_row_numbers = table.names[0] in UNNAMED and could_be_names and _is_sorted(table, 1)
-    return _is_sorted(table, 0) and not could_be_rows and not could_be_row_numbers
+    could_be_names = series is not None and not is_id_word(series.stem)
+    could_be_row_numbers = table.is_counter(0) and table.names[0] in UNNAMED
+    return _is_sorted(table, 0) and (
+        _has_fractions(table, 0) or not (could_be_names or could_be_row_numbers)
+    )

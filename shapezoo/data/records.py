@@ -5,29 +5,45 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from .errors import InputError, check_size, listing
 
-type Record = tuple[int, list[str]]  # the line number and the cells
+type Row = tuple[int, list[str]]  # the line number and the cells
 
 MAX_BYTES = 2**30
-# Commas and spaces come last because they also occur inside numbers and names.
-DELIMITERS = "\t;|, "
+# Commas come last because they also occur inside numbers.
+DELIMITERS = "\t;|,"
 
 
-def read_records(path: Path) -> tuple[Iterator[Record], str]:
-    """The file's records, and its delimiter ("" for a workbook)."""
+class Records(NamedTuple):
+    text: pd.Series  # every cell, row after row
+    widths: np.ndarray  # each row's number of cells
+    lines: np.ndarray  # each row's line in the file
+    delimiter: str  # "" for a workbook
+
+
+def read_records(path: Path) -> Records:
     content = _read_bytes(path)
     if path.suffix.lower() in {".xlsx", ".xlsm"}:
-        return iter(_workbook_records(path, content)), ""
+        return _pack(_workbook_rows(path, content), delimiter="")
     _check_text(path, content)
     delimiter = _find_delimiter(content)
-    line_ends = max(content.count(b"\n"), content.count(b"\r"))
-    check_size(path, line_ends + content.count(delimiter.encode()), "its rows and columns")
-    return _text_records(path, content, delimiter), delimiter
+    line_count = max(content.count(b"\n"), content.count(b"\r"))
+    line_count += not content.endswith((b"\n", b"\r"))
+    check_size(path, line_count + content.count(delimiter.encode()), "its rows and columns")
+    records = _read_rectangle(content, delimiter, line_count)
+    return records or _pack(_text_rows(path, content, delimiter), delimiter)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -63,13 +79,56 @@ def _lines(content: bytes) -> Iterator[str]:
 
 
 def _find_delimiter(content: bytes) -> str:
-    """The first delimiter that most lines hold. `csv.Sniffer` trips on titles and `1,5;2,5`."""
+    """The mark that most lines hold equally often. `csv.Sniffer` trips on titles and `1,5;2,5`."""
     lines = [re.sub(r'"[^"]*"', "", line) for line in islice(_lines(content), 100)]
-    counts = {mark: sum(mark in line for line in lines) for mark in DELIMITERS}
-    return next((mark for mark in DELIMITERS if counts[mark] > max(counts.values()) / 2), ",")
+
+    def regularity(mark: str) -> int:
+        return max(Counter(line.count(mark) for line in lines if mark in line).values(), default=0)
+
+    mark = max(DELIMITERS, key=regularity)
+    is_spaced = sum(" " in line for line in lines) > 2 * sum(mark in line for line in lines)
+    return " " if is_spaced else mark
 
 
-def _text_records(path: Path, content: bytes, delimiter: str) -> Iterator[Record]:
+def _read_rectangle(content: bytes, delimiter: str, line_count: int) -> Records | None:
+    """A fast path for many short lines, each one row of the same width; None for other files."""
+    width = next(_lines(content), "").count(delimiter) + 1
+    has_plain_quotes = content.count(b'"') % 2 == 0 and b' "' not in content
+    if line_count < 100 * width or delimiter == " " or not has_plain_quotes:
+        return None
+    names = [str(column) for column in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != line_count:
+        return None
+    by_column = pa.chunked_array([chunk for column in table.columns for chunk in column.chunks])
+    by_row = by_column.take(np.arange(len(by_column), dtype=np.int32).reshape(width, -1).T.ravel())
+    lines = np.arange(1, line_count + 1, dtype=np.int32)
+    return Records(pd.Series(by_row, dtype="str"), np.full_like(lines, width), lines, delimiter)
+
+
+def _pack(rows: Iterable[Row], delimiter: str) -> Records:
+    lines, widths = array("i"), array("i")
+    blocks, pending = [], []
+    for line, cells in rows:
+        lines.append(line)
+        widths.append(len(cells))
+        pending += cells
+        if len(pending) > 100_000:  # packed strings need a fraction of the memory of Python's
+            blocks.append(pd.Series(pending, dtype="str"))
+            pending = []
+    text = pd.concat([*blocks, pd.Series(pending, dtype="str")], ignore_index=True)
+    return Records(text, np.asarray(widths), np.asarray(lines), delimiter)
+
+
+def _text_rows(path: Path, content: bytes, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(_lines(content), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
@@ -82,7 +141,7 @@ def _text_records(path: Path, content: bytes, delimiter: str) -> Iterator[Record
         ) from None
 
 
-def _workbook_records(path: Path, content: bytes) -> list[Record]:
+def _workbook_rows(path: Path, content: bytes) -> list[Row]:
     try:
         sheets = _read_sheets(path, content)
     except (InputError, ImportError, MemoryError):
@@ -97,17 +156,17 @@ def _workbook_records(path: Path, content: bytes) -> list[Record]:
     return sheets[tables[0]] if tables else []
 
 
-def _read_sheets(path: Path, content: bytes) -> dict[str, list[Record]]:
+def _read_sheets(path: Path, content: bytes) -> dict[str, list[Row]]:
     import openpyxl  # slow to import, and most files are text
 
-    sheets: dict[str, list[Record]] = {}
+    sheets: dict[str, list[Row]] = {}
     size = 0
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some programs store a wrong extent, which would cut the table
-        records = sheets[sheet.title] = []
+        rows = sheets[sheet.title] = []
         for line, row in enumerate(sheet.iter_rows(values_only=True), start=1):
             size += len(row) + 1
             check_size(path, size, "its rows and columns")
-            records.append((line, ["" if cell is None else str(cell) for cell in row]))
+            rows.append((line, ["" if cell is None else str(cell) for cell in row]))
     return sheets

@@ -8,6 +8,7 @@ MISSING = (
     *(".", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
 )
 NUMBER = r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
+_SPACES = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
 _MONTH = "(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})"
 DATE = (
     rf"(?:[0-9]{{4}}-[0-9]{{2}}|{_MONTH}[-. ]+[0-9]{{4}}"
@@ -23,6 +24,15 @@ _CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 def is_missing(words: pd.Series) -> np.ndarray:
     return words.str.lower().isin(MISSING).to_numpy()
+
+
+def without_thousands(words: pd.Series) -> pd.Series:
+    """Remove separators that cannot be decimal marks, as in 1,440.5, 1.440,5 and 1 440."""
+    for mark, decimal in ((",", r"\.[0-9]+"), (r"\.", ",[0-9]+"), (_SPACES, "([.,][0-9]+)?")):
+        is_grouped = words.str.fullmatch(f"[-+]?[1-9][0-9]{{0,2}}({mark}[0-9]{{3}})+{decimal}")
+        if is_grouped.any():
+            words = words.mask(is_grouped, words.str.replace(mark, "", regex=True))
+    return words
 
 
 def parse_numbers(words: pd.Series) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The one table reader: finds the header, and hands out columns as text, numbers or times."""
 
 import os
-from array import array
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from . import spellings
 from .errors import InputError, check_size, listing, option, quote
-from .records import Record, read_records
+from .records import read_records
 
 BLANK = 0  # the code of the empty cell
 MAX_TITLE_ROWS = 100
@@ -28,8 +28,9 @@ class Vocabulary:
 
     @classmethod
     def parse(cls, words: pd.Series, usual_mark: str) -> "Vocabulary":
-        numbers = spellings.parse_numbers(words)
-        doubtful = spellings.may_be_thousands(words, numbers, usual_mark)
+        ungrouped = spellings.without_thousands(words)
+        numbers = spellings.parse_numbers(ungrouped)
+        doubtful = spellings.may_be_thousands(ungrouped, numbers, usual_mark)
         return cls(words, numbers, spellings.is_missing(words), doubtful)
 
 
@@ -56,7 +57,7 @@ class Table:
 
     def find(self, name: str, role: str) -> int:
         """The column that the option `role` names: exactly, in any letter case, or by number."""
-        name = str(name).strip()
+        name = unicodedata.normalize("NFC", str(name).strip())
         numbers = [str(number) for number in self.column_numbers]
         folded = [header.casefold() for header in self.names]
         for key, labels in ((name, self.names), (name.casefold(), folded), (name, numbers)):
@@ -93,6 +94,11 @@ class Table:
         count = np.isfinite(self.lenient_numbers(column)).sum()
         return bool(count > 0 and 2 * count >= (~self.missing(column)).sum())
 
+    def is_counter(self, column: int) -> bool:
+        """Whether a column numbers the rows, from 0 or 1."""
+        start = self.lenient_numbers(column) - np.arange(len(self.cells))
+        return bool((start == 0).all() or (start == 1).all())
+
     def holds_times(self, column: int) -> bool:
         sample = pd.Series(self.text(column, slice(20)), dtype="str")
         return self.is_numeric(column) or sample.str.fullmatch(spellings.DATE).mean() > 0.5
@@ -106,7 +112,7 @@ class Table:
                 np.isnan(numbers) & ~self.vocabulary.missing[cells]
             ),
             "may hold a decimal mark or a thousands separator; save the numbers with "
-            "decimal points, no separators, and commas between them": (
+            "decimal points and no separators, as comma-separated values": (
                 self.vocabulary.may_be_thousands[cells]
             ),
         }
@@ -132,10 +138,7 @@ class Table:
 def read_table(path: str | os.PathLike[str]) -> Table:
     """Read delimited text (perhaps gzipped) or a workbook, less titles, empty rows and columns."""
     path = Path(path)
-    records, delimiter = read_records(path)
-    cells, words, lines = _encode(path, records)
-    vocabulary = Vocabulary.parse(words, usual_mark="," if delimiter == ";" else ".")
-
+    cells, vocabulary, lines = _encode(path)
     is_used = (cells != BLANK).any(axis=1)
     cells, lines = cells[is_used], lines[is_used]
     if not len(cells):
@@ -144,7 +147,7 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     columns = np.flatnonzero((cells[top:] != BLANK).any(axis=0))
     table = Table(
         path=path,
-        names=words.iloc[cells[top, columns]].tolist(),
+        names=vocabulary.words.iloc[cells[top, columns]].tolist(),
         cells=cells[top + 1 :, columns],
         vocabulary=vocabulary,
         header_line=int(lines[top]),
@@ -155,28 +158,27 @@ def read_table(path: str | os.PathLike[str]) -> Table:
         raise table.error("there are no rows below the header")
     table = _align_short_header(table)
     _check_names(table)
+    _check_margins(table)
     return table
 
 
-def _encode(path: Path, records: Iterable[Record]) -> tuple[np.ndarray, pd.Series, np.ndarray]:
-    """A rectangle of codes, the distinct words that they stand for, and each row's line."""
-    lines, widths = array("i"), array("i")
-    blocks, pending = [], [""]  # the leading "" takes the code BLANK
-    for line, row in records:
-        lines.append(line)
-        widths.append(len(row))
-        pending += row
-        if len(pending) > 100_000:  # packed strings need a fraction of the memory of Python's
-            blocks.append(pd.Series(pending, dtype="str"))
-            pending = []
-    blocks.append(pd.Series(pending, dtype="str"))
-    codes, words = pd.concat(blocks, ignore_index=True).str.strip().factorize()
-
-    width = int(np.max(widths, initial=0))
+def _encode(path: Path) -> tuple[np.ndarray, Vocabulary, np.ndarray]:
+    """The file as a rectangle of codes, the words that they stand for, and each row's line."""
+    text, widths, lines, delimiter = read_records(path)
+    width = int(widths.max(initial=0))
     check_size(path, len(lines) * width, "its rows and columns")
+
+    text = pd.concat([pd.Series([""]), text.str.strip()], ignore_index=True)  # "" becomes BLANK
+    # An accent can be stored in two ways, which must not split one name into two.
+    is_accented = ~text.str.isascii()
+    if is_accented.any():
+        text[is_accented] = text[is_accented].map(lambda word: unicodedata.normalize("NFC", word))
+    codes, words = text.factorize()
+    del text
+
     cells = np.full((len(lines), width), BLANK, dtype=np.int32)
-    cells[np.arange(width) < np.asarray(widths)[:, None]] = codes[1:]
-    return cells, pd.Series(words), np.asarray(lines)
+    cells[np.arange(width) < widths[:, None]] = codes[1:]
+    return cells, Vocabulary.parse(pd.Series(words), "," if delimiter == ";" else "."), lines
 
 
 def _find_header(path: Path, cells: np.ndarray, vocabulary: Vocabulary) -> int:
@@ -196,9 +198,10 @@ def _find_header(path: Path, cells: np.ndarray, vocabulary: Vocabulary) -> int:
 
 def _align_short_header(table: Table) -> Table:
     """R's `write.table` numbers the rows but leaves no room for that column in the header."""
-    is_numbered = np.array_equal(table.lenient_numbers(0), np.arange(len(table.cells)) + 1)
     is_short = table.names[0] and not table.names[-1] and (table.cells[:, -1] != BLANK).all()
-    return replace(table, names=["", *table.names[:-1]]) if is_numbered and is_short else table
+    return (
+        replace(table, names=["", *table.names[:-1]]) if is_short and table.is_counter(0) else table
+    )
 
 
 def _check_names(table: Table) -> None:
@@ -211,3 +214,16 @@ def _check_names(table: Table) -> None:
         if seen.setdefault(name, column) != column:
             first = table.column_numbers[seen[name]]
             raise table.error(f"column {first} has the same name in the header", column=column)
+
+
+def _check_margins(table: Table) -> None:
+    """Refuse a line of units above the data, or of totals below it."""
+    head = table.cells[:2]
+    is_number = np.isfinite(table.vocabulary.numbers[head])
+    is_text_above_number = is_number[-1] & ~table.vocabulary.missing[head[0]]
+    if not is_number[0].any() and is_text_above_number.any():
+        raise table.error("has no numbers; if it gives units or names, move them to the header", 0)
+    last = table.vocabulary.words.iloc[table.cells[-1]].str.lower()
+    is_new = (table.cells[:-1] != table.cells[-1]).all(axis=0)
+    if (last.str.fullmatch("(grand )?totals?:?|sum:?") & is_new).any():
+        raise table.error("is a line of totals; remove it", len(table.cells) - 1)
