@@ -1,6 +1,9 @@
-"""Tidy CSV tables that are safe to open in a spreadsheet."""
+"""Writing files whole, and tidy CSV tables that are safe to open in a spreadsheet."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +15,17 @@ from .spellings import NUMBER
 SIGNIFICANT_DIGITS = 7
 
 
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` only once the writing has succeeded."""
+    partial = Path(path).with_name(f".{Path(path).name}.{os.getpid()}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write `frame` as UTF-8 CSV, without its index.
 
@@ -20,7 +34,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """
     names = _as_inert_text(pd.Series([str(name) for name in frame.columns]))
     columns = [pa.array(_prepared(column), from_pandas=True) for _, column in frame.items()]
-    with open(path, "wb") as file:
+    with replacing(path) as partial, partial.open("wb") as file:
         pyarrow.csv.write_csv(pa.Table.from_arrays(columns, names=names.tolist()), file)
 
 

@@ -1,0 +1,97 @@
+"""What every command shares: its options, its messages, and the way from model to folder."""
+
+import logging
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    import pymc as pm
+    import xarray as xr
+
+BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
+
+
+@Parameter(name="*", group="Run")
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("out")
+    """The folder for the report, the draws, the tables and the figures."""
+    seed: int | None = None
+    """Fixes the result. By default a fresh one, which the report records."""
+    draws: int | None = None
+    """For each chain. By default, as many as convergence takes."""
+    chains: int = 4
+    """The number of chains."""
+    cores: int | None = None
+    """By default, as many as help."""
+
+
+DEFAULT_RUN = Run()
+
+
+def say(message: object) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Show warnings and the library's log as single lines, without source code."""
+    logger, handler = logging.getLogger("shapezoo"), logging.StreamHandler()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+@contextmanager
+def blaming(file: Path) -> Iterator[None]:
+    """Name the file in errors from code that has only seen its contents."""
+    from ..data import InputError
+
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def fit(model: "pm.Model", run: Run) -> int:
+    """Sample, write the folder, and return the exit status."""
+    from ..inference import ConvergenceWarning, sample
+
+    # Find an unwritable folder now, not after sampling.
+    run.output.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=run.output).close()
+    say("Sampling. The first run after installing also compiles, for about half a minute.")
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        idata = sample(
+            model,
+            draws=run.draws,
+            chains=run.chains,
+            cores=run.cores,
+            random_seed=run.seed,
+            progressbar=sys.stdout.isatty(),
+        )
+    return publish(idata, run.output, with_draws=True)
+
+
+def publish(idata: "xr.DataTree", folder: Path, *, with_draws: bool) -> int:
+    from ..reporting import write_results
+
+    say("Writing the report.")
+    page = write_results(idata, folder, with_draws=with_draws)
+    print(page.diagnosis, *page.findings, f"Report: {folder / 'report.html'}", sep="\n")
+    return 0 if page.diagnosis.converged else NOT_CONVERGED

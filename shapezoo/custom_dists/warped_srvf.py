@@ -1,0 +1,171 @@
+"""The two likelihoods of curve registration, on square-root velocity functions (SRVFs).
+
+Both compare cells. An SRVF with integral F, warped by h, gives the cell from s to t the value
+``(F(h(t)) - F(h(s))) / sqrt(h(t) - h(s))``. SRVFs are uniform cubic B-splines on [0, 1].
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.distribution import Continuous, SymbolicRandomVariable
+from pymc.pytensorf import normalize_rng_param
+from pytensor.tensor import TensorVariable
+from pytensor.tensor.random.utils import normalize_size_param
+
+from ..geometry.splines import QUARTIC, squared_norm
+from .dirichlet_increments import DirichletIncrements
+from .pseudo_likelihood import Refusal
+
+# Keeps the posterior away from zero noise when curves are exact copies of each other.
+NOISE_FLOOR = 1e-3
+
+_no_generative_form = Refusal(
+    "warp='data' warps the observations, so it is no distribution for them: it has no predictive "
+    "draws and no log likelihood. Use warp='template' for those."
+)
+
+
+def _resolution(coefficients: TensorVariable) -> TensorVariable:
+    return coefficients.shape[-1] - 3
+
+
+def _cell_values(coefficients: Any, start: Any, end: Any, row: Any = 0) -> TensorVariable:
+    """Cell values between warped edges, for SRVFs in the given rows of ``coefficients``."""
+    resolution = _resolution(coefficients)
+    sums = pt.atleast_2d(coefficients).cumsum(axis=-1) / resolution
+    sums = pt.concatenate([pt.zeros_like(sums[:, :1]), sums], axis=-1)
+    windows = pt.stack([sums[:, first : first + resolution].ravel() for first in range(5)])
+    pieces = pt.dot(QUARTIC.T, windows)
+
+    def integral(position: TensorVariable) -> TensorVariable:
+        interval = pt.clip(pt.floor(position * resolution), 0, resolution - 1).astype("int64")
+        within, piece = position * resolution - interval, row * resolution + interval
+        value = pieces[4][piece]
+        for power in (3, 2, 1, 0):
+            value = value * within + pieces[power][piece]
+        return value
+
+    return (integral(end) - integral(start)) / pt.sqrt(end - start)
+
+
+def _cell_distribution(
+    increments: Any, template: Any, noise: Any, curve: Any, start: Any, end: Any
+) -> tuple[TensorVariable, TensorVariable]:
+    edges = (DirichletIncrements.warp(increments, edge, curve) for edge in (start, end))
+    variance = (noise**2 + NOISE_FLOOR**2) / _resolution(template)
+    return _cell_values(template, *edges), pt.sqrt(variance)
+
+
+class _UnbatchedRV(SymbolicRandomVariable):
+    """One variable holds all the curves, so ``size`` is always empty."""
+
+    @staticmethod
+    def draw(rng: Any, *parameters: Any) -> tuple[Any, TensorVariable]:
+        raise NotImplementedError
+
+    @classmethod
+    def rv_op(cls, *parameters: Any, size: Any = None, rng: Any = None) -> Any:
+        rng, size = normalize_rng_param(rng), normalize_size_param(size)
+        inputs = [rng, size, *map(pt.as_tensor, parameters)]
+        # Fresh inner inputs, because one parameter may be an ancestor of another.
+        inner = [variable.type() for variable in inputs]
+        return cls(inputs=inner, outputs=list(cls.draw(inner[0], *inner[2:])))(*inputs)
+
+
+class WarpedTemplateRV(_UnbatchedRV):
+    name = "warped_template"
+    extended_signature = "[rng],[size],(n,k),(b),(),(c),(c),(c)->[rng],(c)"
+    _print_name = ("WarpedTemplate", r"\operatorname{WarpedTemplate}")
+
+    @staticmethod
+    def draw(rng: Any, *parameters: Any) -> tuple[Any, TensorVariable]:
+        return pt.random.normal(*_cell_distribution(*parameters), rng=rng, return_next_rng=True)
+
+
+class WarpedTemplate(Continuous):
+    """Observed cells of each curve's SRVF, Gaussian around the warped template.
+
+    Parameters
+    ----------
+    increments : (curve, segment)
+        Of each curve's warp from observed time to template time.
+    template : (resolution + 3,)
+        The spline coefficients of the template's SRVF.
+    noise : scalar
+        A cell has variance ``noise**2 / resolution``.
+    curve, start, end : (cell,)
+        The row of ``increments`` that each cell belongs to, and its edges in [0, 1].
+    """
+
+    rv_type = WarpedTemplateRV
+    rv_op = WarpedTemplateRV.rv_op
+
+    @classmethod
+    def dist(
+        cls,
+        increments: Any,
+        template: Any,
+        noise: Any,
+        curve: Any,
+        start: Any,
+        end: Any,
+        **kwargs: Any,
+    ) -> TensorVariable:
+        return super().dist([increments, template, noise, curve, start, end], **kwargs)
+
+    def support_point(rv: Any, size: Any, *parameters: Any) -> TensorVariable:
+        return _cell_distribution(*parameters)[0]
+
+    def logp(value: Any, *parameters: Any) -> TensorVariable:
+        return pm.Normal.logp(value, *_cell_distribution(*parameters))
+
+
+class WarpedDataRV(_UnbatchedRV):
+    name = "warped_data"
+    extended_signature = "[rng],[size],(n,k),(b),()->[rng],(n,b)"
+    _print_name = ("WarpedData", r"\operatorname{WarpedData}")
+
+    @staticmethod
+    def draw(rng: Any, *parameters: Any) -> tuple[Any, TensorVariable]:
+        increments, template, _ = parameters
+        shape = (increments.shape[0], template.shape[0])
+        next_rng, draws = pt.random.normal(size=shape, rng=rng, return_next_rng=True)
+        return next_rng, _no_generative_form(draws)
+
+
+class WarpedData(Continuous):
+    """The pseudo-likelihood of Cheng, Dryden and Huang (2016): warped data around the template.
+
+    The observed value holds the spline coefficients of each curve's SRVF, (curve, resolution + 3).
+    A curve contributes ``precision**(resolution / 2) * exp(-precision * d**2)``, with d the L2
+    distance from its warped SRVF to the template, taken as constant on ``resolution`` equal cells.
+
+    Parameters
+    ----------
+    increments : (curve, segment)
+        Of each curve's warp from template time to observed time.
+    template : (resolution + 3,)
+        The spline coefficients of the template's SRVF.
+    precision : scalar
+        The paper's kappa.
+    """
+
+    rv_type = WarpedDataRV
+    rv_op = WarpedDataRV.rv_op
+
+    @classmethod
+    def dist(cls, increments: Any, template: Any, precision: Any, **kwargs: Any) -> TensorVariable:
+        return super().dist([increments, template, precision], **kwargs)
+
+    def logp(value: Any, increments: Any, template: Any, precision: Any) -> TensorVariable:
+        edges = pt.arange(_resolution(template) + 1, dtype=np.float64) / _resolution(template)
+        warped = DirichletIncrements.warp(increments, edges)
+        row = pt.arange(value.shape[0])[:, None]
+        data = _cell_values(value, warped[:, :-1], warped[:, 1:], row)
+        mean = _cell_values(template, edges[:-1], edges[1:])
+        # Warping keeps an SRVF's norm, so only the inner product needs the warped curve.
+        distance = squared_norm(value).sum() + (mean * (mean - 2 * data)).sum()
+        total = 0.5 * data.size * pt.log(precision / np.pi) - precision * distance
+        return _no_generative_form(total)

@@ -1,0 +1,1 @@
+"""The mathematics under the models. Nothing here imports PyMC."""

@@ -1,0 +1,29 @@
+"""The one set of Numba options that every kernel is compiled with."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+# Every fast-math licence except those about NaN and infinity, by which proposals are rejected.
+_OPTIONS = {
+    "cache": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a function on first use and cache it on disk."""
+    return numba.njit(**_OPTIONS)(function)
+
+
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a function into each caller, so that it can take a kernel and still be cached."""
+    return numba.njit(inline="always", **_OPTIONS)(function)

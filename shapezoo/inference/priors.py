@@ -1,0 +1,52 @@
+"""Default priors that the user may replace, and their description in words."""
+
+from collections.abc import Mapping
+
+import pymc as pm
+from pymc.distributions.shape_utils import change_dist_size
+from pymc.logprob.abstract import MeasurableOp
+from pytensor.tensor import TensorVariable
+
+from ..custom_dists.tuned import tuned
+from ..data import InputError
+
+
+class Priors:
+    """Declares a model's free variables, each with its default prior or the user's replacement."""
+
+    def __init__(self, replacements: Mapping[str, TensorVariable] | None) -> None:
+        self._replacements, self._declared = dict(replacements or {}), list[str]()
+
+    def declare(
+        self, name: str, default: TensorVariable, dims: tuple[str, ...] = ()
+    ) -> TensorVariable:
+        """Add the variable to the current model, marked for the tuned steps."""
+        model, prior = pm.modelcontext(None), self._replacements.get(name, default)
+        owner = getattr(prior, "owner", None)
+        if owner is None or not isinstance(owner.op, MeasurableOp):
+            raise InputError(
+                f"priors[{name!r}] must be a distribution, such as pm.Gamma.dist(2, 1)"
+            )
+        batch_ndim = len(dims) - owner.op.ndim_supp
+        lengths = tuple(len(model.coords[dim]) for dim in dims)
+        shape = prior.type.shape
+        if prior.ndim > len(dims) or any(
+            given not in (None, needed) and (given != 1 or axis < owner.op.ndim_supp)
+            for axis, (given, needed) in enumerate(zip(shape[::-1], lengths[::-1], strict=False))
+        ):
+            raise InputError(f"priors[{name!r}] has shape {shape}, but {name} has {lengths}")
+        # Resizing also copies, so one object can serve as the prior of several variables.
+        rv = change_dist_size(prior, [model.dim_lengths[dim] for dim in dims[:batch_ndim]])
+        self._declared.append(name)
+        return model.register_rv(tuned(rv), name, dims=dims)
+
+    def check_all_used(self) -> None:
+        if unknown := [name for name in self._replacements if name not in self._declared]:
+            raise InputError(
+                f"priors names {', '.join(map(repr, unknown))}, but this model's priors are "
+                f"{', '.join(self._declared)}"
+            )
+
+
+def describe_priors(model: pm.Model) -> dict[str, str]:
+    return {rv.name: pm.str_for_dist(rv).partition(" ~ ")[2] for rv in model.free_RVs}

@@ -1,0 +1,5 @@
+"""The zoo: one subpackage a model, each loaded on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["curve_registration"])

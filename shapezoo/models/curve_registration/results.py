@@ -1,0 +1,203 @@
+"""The registration's answer, in the user's units and labels."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.integrate import cumulative_trapezoid
+from scipy.interpolate import CubicSpline
+
+from ...data import InputError
+from ...geometry.compiled import Floats, Integers
+from ...geometry.splines import uniform_basis
+from ...geometry.srvf import mean_velocity
+from ...geometry.warps import evaluate_warps, invert_mean_warp
+from ...inference.spec import draws_of, thinned
+from .stored import load
+
+MOST_BYTES = 2e9
+GRID_POINTS = 101
+NODES_PER_CELL = 12  # for integrating the template
+
+
+class Registration:
+    """A result's draws, chains laid end to end, and what is needed to read them."""
+
+    def __init__(self, idata: xr.DataTree, draws: int | None = None) -> None:
+        self.curves, self.settings = load(idata)
+        self.idata = thinned(idata, draws)
+        self.start, self.end = self.curves.span
+        self.everyone = np.arange(len(self.curves.names))
+        self.increments = self.draws("increments")
+        # The likelihood's warp runs from observed time to template time unless it warps the data.
+        self.inverse = self.settings.warp == "template"
+        self._template_times: dict[bytes, Floats] = {}
+
+    def draws(self, name: str) -> Floats:
+        values = draws_of(self.idata, name).transpose("chain", "draw", ...).values
+        return np.require(values.reshape(-1, *values.shape[2:]), float, ("C", "W"))
+
+    def grid(self, points: int = GRID_POINTS) -> Floats:
+        return np.linspace(self.start, self.end, points)
+
+    def times(self, time: Any) -> Floats:
+        """The times asked for; by default those measured, if the curves mostly share them."""
+        if time is None:
+            measured = np.unique(np.concatenate(self.curves.times))
+            shared = len(measured) <= 2 * max(map(len, self.curves.times))
+            return measured if shared else self.grid()
+        time, slack = np.atleast_1d(np.asarray(time, float)), 1e-9 * (self.end - self.start)
+        if time.ndim > 1 or not ((time >= self.start - slack) & (time <= self.end + slack)).all():
+            raise InputError(f"time must be a vector within {self.start:g} to {self.end:g}")
+        return time
+
+    def template_time(self, time: Floats) -> Floats:
+        """Where on the sampled template each of the centred times lies: (draw, time)."""
+        unit = ((time - self.start) / (self.end - self.start)).clip(0, 1)
+        if self.settings.reference is not None:
+            return np.tile(unit, (len(self.increments), 1))
+        if (key := unit.tobytes()) not in self._template_times:
+            self._template_times[key] = invert_mean_warp(self.increments, self.inverse, unit)
+        return self._template_times[key]
+
+    def warps(self, time: Floats, curves: Integers | None = None) -> Floats:
+        """Shape (draw, curve, time), for the curves at these positions or for all."""
+        curves = self.everyone if curves is None else curves
+        if (size := 8 * len(self.increments) * len(curves) * len(time)) > MOST_BYTES:
+            raise InputError(
+                f"the result would take {size / 1e9:.1f} GB: ask for fewer draws= or times"
+            )
+        reference = self.settings.reference
+        rows = curves if reference is None else (curves - (curves >= reference)).clip(0)
+        warps = evaluate_warps(self.increments, rows, self.inverse, self.template_time(time))
+        warps *= self.end - self.start
+        warps += self.start
+        warps[:, curves == reference] = time
+        return warps
+
+    def curve_at(self, curve: int, time: Floats) -> Floats:
+        """One curve between its measurements; NaN before the first and after the last."""
+        measured, values = self.curves.times[curve], self.curves.values[curve]
+        slack = 1e-9 * (self.end - self.start)
+        inside = (time >= measured[0] - slack) & (time <= measured[-1] + slack)
+        if self.settings.smoothing_width is None:
+            return np.where(inside, np.interp(time, measured, values), np.nan)
+        return np.where(inside, CubicSpline(measured, values)(time), np.nan)
+
+    def align(self, warps: Floats, curves: Integers | None = None) -> Floats:
+        """Replace warps (..., curve, time) by the curves' values at those times."""
+        for row, curve in enumerate(self.everyone if curves is None else curves):
+            warps[..., row, :] = self.curve_at(curve, warps[..., row, :])
+        return warps
+
+    def _srvf_nodes(self) -> Floats:
+        nodes = np.linspace(0, 1, NODES_PER_CELL * self.settings.resolution + 1)
+        return self.draws("template") @ uniform_basis(nodes, self.settings.resolution).T
+
+    def template_srvf(self, time: Floats) -> Floats:
+        """Shape (draw, time)."""
+        step = 0.25 * (self.end - self.start) / self.settings.resolution
+        before, after = (time - step).clip(self.start), (time + step).clip(None, self.end)
+        rate = (self.template_time(after) - self.template_time(before)) / (after - before)
+        srvf = _at(self._srvf_nodes(), self.template_time(time))
+        return srvf * np.sqrt(rate * self.settings.variation)
+
+    def template(self, time: Floats) -> Floats:
+        """Shape (draw, time)."""
+        if self.settings.reference is not None:
+            return np.tile(self.curve_at(self.settings.reference, time), (len(self.increments), 1))
+        srvf = self._srvf_nodes()
+        velocity = mean_velocity(srvf, self._srvf_noise()[:, None]) * self.settings.variation
+        shape = cumulative_trapezoid(velocity, dx=1 / (srvf.shape[1] - 1), initial=0)
+        grid = self.grid(2 * GRID_POINTS + 1)[1::2]
+        values = _at(shape, self.template_time(np.concatenate([grid, time])))
+        average = values[:, : len(grid)].mean(axis=1, keepdims=True)
+        return values[:, len(grid) :] - average + self.draws("level")[:, None]
+
+    def _srvf_noise(self) -> Floats:
+        """The standard deviation of a curve's SRVF about the template, over one cell."""
+        if self.settings.warp == "data":
+            return np.sqrt(self.settings.resolution / (2 * self.draws("precision")))
+        data = self.idata["constant_data"]
+        width = (data["cell_end"] - data["cell_start"]).values.mean()
+        return self.draws("noise") / np.sqrt(self.settings.resolution * width)
+
+    def labelled(self, values: Floats, name: str, time: Floats) -> xr.DataArray:
+        posterior = self.idata["posterior"]
+        coords: dict[str, Any] = {dim: posterior[dim].values for dim in ("chain", "draw")}
+        if values.ndim == 3:
+            coords["curve"] = self.curves.names
+        coords["time"] = time
+        shape = [len(labels) for labels in coords.values()]
+        array = xr.DataArray(values.reshape(shape), coords, list(coords), name)
+        covariates = self.curves.covariates if values.ndim == 3 else {}
+        array = array.assign_coords(
+            {key: ("curve", labels) for key, labels in covariates.items() if key not in coords}
+        )
+        return array.assign_attrs(time_label=self.curves.time_label)
+
+
+def _at(nodes: Floats, points: Floats) -> Floats:
+    """Interpolate each row of ``nodes``, evenly spaced on [0, 1], at that row of ``points``."""
+    scaled = points * (nodes.shape[1] - 1)
+    index = np.minimum(scaled.astype(int), nodes.shape[1] - 2)
+    left, right = (np.take_along_axis(nodes, index + offset, axis=1) for offset in (0, 1))
+    return left + (scaled - index) * (right - left)
+
+
+def warps(idata: xr.DataTree, time: Any = None, *, draws: int | None = None) -> xr.DataArray:
+    """Each curve's timing, (chain, draw, curve, time), such that aligned(t) = curve(warp(t)).
+
+    A warp above t means that the curve reaches the template's stage t late. In every draw the mean
+    of the warps is the identity; with a reference, its own warp is.
+
+    Parameters
+    ----------
+    time : array, optional
+        In the user's units. By default the measured times, or 101 even ones if each curve has its own.
+    draws : int, optional
+        Keep only this many evenly spaced draws of each chain.
+    """
+    fit = Registration(idata, draws)
+    time = fit.times(time)
+    return fit.labelled(fit.warps(time), "warp", time)
+
+
+def aligned(idata: xr.DataTree, time: Any = None, *, draws: int | None = None) -> xr.DataArray:
+    """The curves with their timing taken out, (chain, draw, curve, time); options as in `warps`.
+
+    NaN where the warp leads to before a curve's first measurement or after its last.
+    """
+    fit = Registration(idata, draws)
+    time = fit.times(time)
+    return fit.labelled(fit.align(fit.warps(time)), "aligned", time)
+
+
+def template(
+    idata: xr.DataTree, time: Any = None, *, srvf: bool = False, draws: int | None = None
+) -> xr.DataArray:
+    """The typical curve at the typical timing, (chain, draw, time); options as in `warps`.
+
+    It is the model's mean aligned curve, level included; with a reference, that curve. With
+    ``srvf=True``, the mean square-root velocity function, in the root of value per time.
+    """
+    fit = Registration(idata, draws)
+    time = fit.times(time)
+    if srvf:
+        return fit.labelled(fit.template_srvf(time), "template_srvf", time)
+    return fit.labelled(fit.template(time), "template", time)
+
+
+def identified(idata: xr.DataTree) -> xr.Dataset:
+    """The centred warps and template: a warp shared by all curves is not identified by the data."""
+    fit = Registration(idata)
+    knots = fit.grid(fit.settings.segments + 1)[1:-1]
+    warp = fit.labelled(fit.warps(knots), "warp", knots).reset_coords(drop=True).rename(time="knot")
+    if fit.settings.reference is not None:
+        return warp.drop_isel(curve=fit.settings.reference).to_dataset()
+    if "template" not in idata["posterior"]:
+        return warp.to_dataset()
+    time = fit.grid(fit.settings.resolution + 1)
+    return xr.Dataset(
+        {"warp": warp, "template_srvf": fit.labelled(fit.template_srvf(time), "", time)}
+    )

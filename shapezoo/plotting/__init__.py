@@ -1,0 +1,19 @@
+"""Drawing shared by the models. Nothing here imports PyMC."""
+
+from .bands import band, bands, lines
+from .style import ACCENT, INK, MUTED, Exhibit, axes_or_new, literal, new_figure, palette, to_svg
+
+__all__ = [
+    "ACCENT",
+    "INK",
+    "MUTED",
+    "Exhibit",
+    "axes_or_new",
+    "band",
+    "bands",
+    "lines",
+    "literal",
+    "new_figure",
+    "palette",
+    "to_svg",
+]

@@ -1,0 +1,122 @@
+"""One self-contained HTML page for a result."""
+
+import base64
+import json
+import os
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import pandas as pd
+import xarray as xr
+
+from .. import __version__
+from ..data.writing import replacing
+from ..inference import Diagnosis, ModelSpec
+from ..inference.diagnosis import diagnose_draws, identified_draws
+from ..inference.spec import read_record, spec_of
+from ..plotting import Exhibit, to_svg
+from .checks import mixing_figure, predictive_figure, summary_table
+
+REFERENCES = (
+    "Abril-Pla, O. et al. (2023). PyMC: a modern, and comprehensive probabilistic programming "
+    "framework in Python. PeerJ Computer Science 9, e1516.",
+    "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B. and Bürkner, P.-C. (2021). "
+    "Rank-normalization, folding, and localization: an improved R-hat for assessing convergence of "
+    "MCMC. Bayesian Analysis 16, 667-718.",
+)
+
+
+class Picture(NamedTuple):
+    name: str
+    caption: str
+    svg: bytes
+
+    @classmethod
+    def of(cls, exhibit: Exhibit) -> "Picture":
+        return cls(exhibit.name, exhibit.caption, to_svg(exhibit.figure))
+
+    @property
+    def uri(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+
+
+@dataclass(frozen=True)
+class Page:
+    """Everything that a report shows, worked out once."""
+
+    idata: xr.DataTree
+    spec: ModelSpec | None
+    diagnosis: Diagnosis
+    findings: list[str]
+    summary: pd.DataFrame
+    answer: list[Picture]
+    mixing: Picture
+    predictive: Picture | None
+
+    @classmethod
+    def of(cls, idata: xr.DataTree) -> "Page":
+        identified, spec = identified_draws(idata), spec_of(idata)
+        diagnosis = diagnose_draws(idata, identified)
+        summary, mixing = summary_table(identified, diagnosis), mixing_figure(identified, diagnosis)
+        del identified
+        predictive = None
+        if "posterior_predictive" in idata.children:
+            predictive = Picture.of((spec.predictive_check if spec else predictive_figure)(idata))
+        return cls(
+            idata,
+            spec,
+            diagnosis,
+            spec.findings(idata) if spec else [],
+            summary,
+            [Picture.of(exhibit) for exhibit in spec.figures(idata)] if spec else [],
+            Picture.of(mixing),
+            predictive,
+        )
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [*self.answer, self.mixing, *([self.predictive] if self.predictive else [])]
+
+    def html(self) -> str:
+        posterior = self.idata["posterior"]
+        attrs, record = posterior.attrs, read_record(self.idata) or {}
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, "."),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+        )
+        sampled_with = {
+            "shapezoo": attrs.get("shapezoo_version"),
+            attrs.get("inference_library"): attrs.get("inference_library_version"),
+        }
+        reported_with = {"shapezoo": __version__, "Python": platform.python_version()}
+        reported_with |= {name: version(name) for name in ("pymc", "arviz", "numpy", "numba")}
+        return environment.get_template("report.html").render(
+            page=self,
+            title=self.spec.title if self.spec else "PyMC model",
+            sizes=posterior.sizes,
+            attrs=attrs,
+            priors=json.loads(attrs["priors"]) if "priors" in attrs else record.get("priors", {}),
+            methods=self.spec.methods(self.idata) if self.spec else "",
+            references=sorted((*(self.spec.references if self.spec else ()), *REFERENCES)),
+            sampled_with={name: number for name, number in sampled_with.items() if number},
+            reported_with=reported_with,
+        )
+
+    def write(self, path: Path) -> None:
+        html = self.html()
+        with replacing(path) as partial:
+            partial.write_text(html, encoding="utf-8")
+
+
+def report(idata: xr.DataTree, path: str | os.PathLike[str]) -> Path:
+    """Write one self-contained HTML file: the verdict, the answer, the checks and the methods.
+
+    It works for the result of any PyMC model; one from the zoo also gets its own pictures.
+    """
+    Page.of(idata).write(Path(path))
+    return Path(path)

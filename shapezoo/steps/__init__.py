@@ -1,0 +1,7 @@
+"""PyMC step methods, each a thin class over a Numba kernel."""
+
+from .dispatch import TunedStep, general_samplers_only
+from .normal_mean import NormalMeanStep
+from .registration.step import RegistrationStep
+
+__all__ = ["NormalMeanStep", "RegistrationStep", "TunedStep", "general_samplers_only"]

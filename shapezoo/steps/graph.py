@@ -1,0 +1,100 @@
+"""Reading a PyMC model as it stands: what depends on what, and which priors a kernel knows."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from pymc.distributions.transforms import LogTransform
+from pytensor.compile.mode import Mode
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor import TensorVariable
+from pytensor.tensor.elemwise import DimShuffle
+from pytensor.tensor.random import basic
+from pytensor.tensor.random.op import RNGConsumerOp
+
+from ..geometry.compiled import Floats
+from .positive import PositivePrior
+
+Point = dict[str, Any]
+
+# These graphs run once or a few times, so compiling them would cost more than it saves.
+UNCOMPILED = Mode(linker="py", optimizer=None)
+
+
+def parameters(rv: TensorVariable) -> list[TensorVariable]:
+    """A random variable's parameters, without the axes that broadcasting gave to scalars."""
+    found = []
+    for parameter in rv.owner.op.dist_params(rv.owner):
+        node = parameter.owner
+        padded = node and isinstance(node.op, DimShuffle) and node.inputs[0].ndim == 0
+        found.append(node.inputs[0] if padded else parameter)
+    return found
+
+
+class ModelGraph:
+    """Answers a step's questions about the variables that it was offered."""
+
+    def __init__(self, model: pm.Model, offered: Iterable[TensorVariable], point: Point) -> None:
+        self.model, self.offered, self.point = model, set(offered), point
+        inputs = [part for rv in model.basic_RVs for part in rv.owner.inputs] + model.potentials
+        self._uses = Counter(rv for part in inputs for rv in self.random_parents([part]))
+
+    def random_parents(self, variables: Sequence[TensorVariable]) -> set[TensorVariable]:
+        """The unobserved random variables that ``variables`` are computed from."""
+        return {
+            variable
+            for variable in ancestors(variables, blockers=self.model.basic_RVs)
+            if variable.owner and isinstance(variable.owner.op, RNGConsumerOp)
+        }.difference(self.model.observed_RVs)
+
+    def is_private(self, rv: TensorVariable, transform: type | None) -> bool:
+        """Whether ``rv`` is offered, is used only where it was found, and has this transform."""
+        return (
+            rv in self.offered
+            and self._uses[rv] == 1
+            and isinstance(self.model.rvs_to_transforms[rv], transform or type(None))
+        )
+
+    def reader(self, variables: Sequence[TensorVariable]) -> Callable[[Point], list[Any]]:
+        """A function that gives the values of ``variables`` at a point."""
+        outputs = self.model.replace_rvs_by_values(variables)
+        return self.model.compile_fn(
+            outputs, inputs=self.model.value_vars, on_unused_input="ignore", mode=UNCOMPILED
+        )
+
+    def constants(self, variables: Sequence[TensorVariable]) -> list[Any] | None:
+        """The current values of ``variables``, or None if any of them is random."""
+        if self.random_parents(variables):
+            return None
+        outputs = self.model.replace_rvs_by_values(variables)
+        return pm.compile([], outputs, mode=UNCOMPILED)()
+
+    def positive_prior(self, rv: TensorVariable) -> PositivePrior | None:
+        """The prior of a private positive scalar, if it has fixed parameters and a known family."""
+        if not self.is_private(rv, LogTransform) or rv.ndim:
+            return None
+        match rv.owner.op, [float(value) for value in self.constants(parameters(rv)) or []]:
+            case basic.LogNormalRV(), [mean, sd]:
+                return PositivePrior(linear=mean / sd**2, quadratic=-0.5 / sd**2)
+            case basic.HalfNormalRV(), [0.0, sd]:
+                return PositivePrior(linear=1.0, weight=-0.5 / sd**2, rate=2.0)
+            case basic.ExponentialRV(), [scale]:
+                return PositivePrior(linear=1.0, weight=-1 / scale, rate=1.0)
+            case basic.GammaRV(), [shape, scale]:
+                return PositivePrior(linear=shape, weight=-1 / scale, rate=1.0)
+            case basic.InvGammaRV(), [shape, scale]:
+                return PositivePrior(linear=-shape, weight=-scale, rate=-1.0)
+        return None
+
+    def gaussian_prior(self, rv: TensorVariable, size: int) -> tuple[Floats, Floats] | None:
+        """The mean and precision of a private Gaussian variable with fixed parameters."""
+        if not self.is_private(rv, None):
+            return None
+        match rv.owner.op, self.constants(parameters(rv)):
+            case basic.MvNormalRV(), [mean, covariance]:
+                return np.broadcast_to(mean, size), np.linalg.inv(covariance.astype(float))
+            case basic.NormalRV(), [mean, sd]:
+                return np.broadcast_to(mean, size), np.eye(size) / sd.astype(float) ** 2
+        return None

@@ -1,0 +1,101 @@
+"""Updates for one positive scalar, made on its logarithm."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numpy.random import Generator
+
+from ..geometry.compiled import inlined, kernel
+from .metropolis import accepts
+
+LogDensity = Callable[[float, Any], float]
+
+
+class PositivePrior(NamedTuple):
+    """The log density ``linear x + quadratic x^2 + weight exp(rate x)`` of a logarithm x.
+
+    That covers the log-normal, half-normal, exponential, gamma and inverse gamma families.
+    """
+
+    linear: float = 0.0
+    quadratic: float = 0.0
+    weight: float = 0.0
+    rate: float = 0.0
+
+
+class Variance(NamedTuple):
+    """How a Gaussian's variance follows from the scalar: ``floor + factor * scalar**power``."""
+
+    floor: float = 0.0
+    factor: float = 1.0
+    power: float = 2.0
+
+
+class Residuals(NamedTuple):
+    """All that Gaussian residuals say about their scale."""
+
+    prior: PositivePrior
+    variance: Variance
+    number: float
+    squares: float
+
+
+@kernel
+def log_prior(x: float, prior: PositivePrior) -> float:
+    return (prior.linear + prior.quadratic * x) * x + prior.weight * math.exp(prior.rate * x)
+
+
+@kernel
+def variance_at(x: float, variance: Variance) -> float:
+    return variance.floor + variance.factor * math.exp(variance.power * x)
+
+
+@kernel
+def _log_scale_density(x: float, given: Residuals) -> float:
+    variance = variance_at(x, given.variance)
+    log_likelihood = -0.5 * (given.number * math.log(variance) + given.squares / variance)
+    return log_prior(x, given.prior) + log_likelihood
+
+
+@inlined
+def slice_sample(x: float, log_density: LogDensity, given: Any, rng: Generator) -> float:
+    """Leave ``log_density`` invariant by shrinking a randomly placed interval (Neal 2003)."""
+    height = log_density(x, given) - rng.standard_exponential()
+    low = x - 4.0 * rng.random()
+    high = low + 4.0
+    for _ in range(200):
+        proposal = low + (high - low) * rng.random()
+        if log_density(proposal, given) > height:
+            return proposal
+        if proposal < x:
+            low = proposal
+        else:
+            high = proposal
+    return x
+
+
+@inlined
+def overrelax(x: float, log_density: LogDensity, given: Any, guess: float, rng: Generator) -> float:
+    """Leave ``log_density`` invariant, mostly by reflecting x about the mode.
+
+    Reflection undoes the random walk of a Gibbs sampler whose blocks are correlated. The search for
+    the mode starts from ``guess``, which must not depend on x.
+    """
+    if rng.random() < 0.2:
+        return slice_sample(x, log_density, given, rng)
+    mode, delta = guess, 1e-3
+    for _ in range(3):
+        below, above = log_density(mode - delta, given), log_density(mode + delta, given)
+        bend = 2 * log_density(mode, given) - below - above
+        mode += min(max(0.5 * delta * (above - below) / max(bend, 1e-12), -1.0), 1.0)
+    mirrored = 2 * mode - x
+    return mirrored if accepts(log_density(mirrored, given) - log_density(x, given), rng) else x
+
+
+@kernel
+def update_scale(x: float, given: Residuals, rng: Generator) -> float:
+    """Leave invariant the conditional of a log scale given its residuals."""
+    variance = given.variance
+    guess = math.log((given.squares / given.number + 1e-12) / variance.factor) / variance.power
+    return overrelax(x, _log_scale_density, given, guess, rng)

@@ -1,0 +1,1 @@
+"""The sampler for curve registration: one move a module, composed in ``sweep``."""
