@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .running import DEFAULT_RUN, Run, fit, say
+from .running import DEFAULT_RUN, Run, fit
 
 
 def demo(
@@ -18,5 +18,5 @@ def demo(
     from ..data import load_curves
     from ..models import curve_registration
 
-    say(f"{model}: the growth velocities of the 54 girls of the Berkeley growth study.")
-    return fit(curve_registration.build(load_curves("growth_girls"), derivative=1), run)
+    built = curve_registration.build(load_curves("growth_girls"), derivative=1)
+    return fit(built, "the growth velocities of 54 girls of the Berkeley study", run)

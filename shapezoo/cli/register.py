@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from .running import DEFAULT_RUN, Run, blaming, fit, say
+from .running import DEFAULT_RUN, Run, blaming, fit
 
 
 def register(
@@ -49,7 +49,6 @@ def register(
     from ..data import read_curves
 
     curves = read_curves(file, value=value, id=id, time=time)
-    say(f"Read {curves.sizes['curve']:,} curves at {curves.sizes['time']:,} times from {file}.")
     from ..models import curve_registration
 
     with blaming(file):
@@ -62,4 +61,4 @@ def register(
             smooth=smooth,
             derivative=derivative,
         )
-    return fit(model, run)
+    return fit(model, f"{len(curves):,} curves from {file}", run)

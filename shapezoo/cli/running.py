@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
+from cyclopts.validators import Number
 
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
 BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
+_AT_LEAST_ONE = Parameter(validator=Number(gte=1))
 
 
 @Parameter(name="*", group="Run")
@@ -24,13 +26,13 @@ BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
 class Run:
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("out")
     """The folder for the report, the draws, the tables and the figures."""
-    seed: int | None = None
+    seed: Annotated[int | None, Parameter(validator=Number(gte=0))] = None
     """Fixes the result. By default a fresh one, which the report records."""
-    draws: int | None = None
+    draws: Annotated[int | None, _AT_LEAST_ONE] = None
     """For each chain. By default, as many as convergence takes."""
-    chains: int = 4
+    chains: Annotated[int, _AT_LEAST_ONE] = 4
     """The number of chains."""
-    cores: int | None = None
+    cores: Annotated[int | None, _AT_LEAST_ONE] = None
     """By default, as many as help."""
 
 
@@ -68,14 +70,14 @@ def blaming(file: Path) -> Iterator[None]:
         raise InputError(f"{file}: {error}") from None
 
 
-def fit(model: "pm.Model", run: Run) -> int:
+def fit(model: "pm.Model", subject: str, run: Run) -> int:
     """Sample, write the folder, and return the exit status."""
     from ..inference import ConvergenceWarning, sample
 
     # Find an unwritable folder now, not after sampling.
     run.output.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=run.output).close()
-    say("Sampling. The first run after installing also compiles, for about half a minute.")
+    say(f"Fitting {subject}. The first run after installing compiles, for about half a minute.")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         idata = sample(
             model,

@@ -3,11 +3,13 @@
 from typing import Any
 
 import pytensor.tensor as pt
+from pytensor.compile.mode import optdb
 from pytensor.graph import Apply, Op, node_rewriter
+from pytensor.graph.rewriting.basic import in2out
 from pytensor.link.numba.dispatch import numba_funcify
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.math import Sum
-from pytensor.tensor.rewriting.basic import register_canonicalize, register_useless
+from pytensor.tensor.shape import Shape
 
 
 class NotGenerativeError(NotImplementedError):
@@ -45,11 +47,34 @@ def _refuse_to_compile(op: Refusal, **kwargs: Any) -> None:
     raise NotGenerativeError(op.reason)
 
 
-@register_useless
-@register_canonicalize("fast_compile")
+class PseudoLikelihood:
+    """Mixed into the Op of a random variable whose draws are refused."""
+
+    def value_shape(self, node: Apply) -> TensorVariable:
+        raise NotImplementedError
+
+
 @node_rewriter([Sum])
-def allow_total(fgraph: Any, node: Apply) -> list[TensorVariable] | None:
+def _allow_total(fgraph: Any, node: Apply) -> list[TensorVariable] | None:
     terms = node.inputs[0].owner
     if terms is not None and isinstance(terms.op, Refusal) and node.outputs[0].ndim == 0:
         return [node.op(terms.inputs[0])]
     return None
+
+
+@node_rewriter([Shape])
+def _allow_shape(fgraph: Any, node: Apply) -> list[TensorVariable] | None:
+    """Drawing a model's graph finds each variable's shape by making a draw."""
+    draw = node.inputs[0].owner
+    if draw is not None and isinstance(draw.op, PseudoLikelihood):
+        return [draw.op.value_shape(draw)]
+    return None
+
+
+# First of all rewrites and in every mode, because later ones drop the sum of a scalar.
+optdb.register(
+    "shapezoo_pseudo_likelihood",
+    in2out(_allow_total, _allow_shape),
+    *("fast_run", "fast_compile", "minimum_compile", "canonicalize"),
+    position=-1,
+)

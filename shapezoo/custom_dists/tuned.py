@@ -4,6 +4,8 @@ PyMC chooses a step by looking at one variable alone. A marked variable has a su
 Op, which changes nothing about its distribution and survives ``pm.do`` and ``pm.observe``.
 """
 
+from typing import Any
+
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.random import basic
 
@@ -38,7 +40,7 @@ class TunedInvGammaRV(Tuned, basic.InvGammaRV): ...
 class TunedDirichletIncrementsRV(Tuned, DirichletIncrementsRV): ...
 
 
-_MARKED = {marked.__bases__[1]: marked for marked in Tuned.__subclasses__()}
+_MARKED: dict[type, Any] = {marked.__bases__[1]: marked for marked in Tuned.__subclasses__()}
 
 
 def tuned(rv: TensorVariable) -> TensorVariable:

@@ -16,7 +16,7 @@ from pytensor.tensor.random.utils import normalize_size_param
 
 from ..geometry.splines import QUARTIC, squared_norm
 from .dirichlet_increments import DirichletIncrements
-from .pseudo_likelihood import Refusal
+from .pseudo_likelihood import PseudoLikelihood, Refusal
 
 # Keeps the posterior away from zero noise when curves are exact copies of each other.
 NOISE_FLOOR = 1e-3
@@ -122,7 +122,7 @@ class WarpedTemplate(Continuous):
         return pm.Normal.logp(value, *_cell_distribution(*parameters))
 
 
-class WarpedDataRV(_UnbatchedRV):
+class WarpedDataRV(PseudoLikelihood, _UnbatchedRV):
     name = "warped_data"
     extended_signature = "[rng],[size],(n,k),(b),()->[rng],(n,b)"
     _print_name = ("WarpedData", r"\operatorname{WarpedData}")
@@ -133,6 +133,10 @@ class WarpedDataRV(_UnbatchedRV):
         shape = (increments.shape[0], template.shape[0])
         next_rng, draws = pt.random.normal(size=shape, rng=rng, return_next_rng=True)
         return next_rng, _no_generative_form(draws)
+
+    def value_shape(self, node: Any) -> TensorVariable:
+        increments, template, _ = self.dist_params(node)
+        return pt.stack([increments.shape[0], template.shape[0]])
 
 
 class WarpedData(Continuous):

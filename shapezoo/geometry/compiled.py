@@ -10,13 +10,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-# Every fast-math licence except those about NaN and infinity, by which proposals are rejected.
-_OPTIONS = {
-    "cache": True,
-    "error_model": "numpy",
-    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
-    "no_cfunc_wrapper": True,
-}
+# No fast-math: with it, freshly compiled and cached code round differently, so that one seed would
+# give two results.
+_OPTIONS = {"cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:

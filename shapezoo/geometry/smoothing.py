@@ -37,8 +37,8 @@ def _cross_validation_score(groups: list[_Group], width: float, order: int) -> f
     for group in groups:
         gain = group.gain(width, order)
         explained = (2 * gain - gain**2 * group.seen) @ (group.projection**2).sum(axis=1)
-        squares += group.squares - len(group.time) * explained
-        parameters += len(group.members) * (gain @ group.seen)
+        squares += group.squares - len(group.time) * float(explained)
+        parameters += len(group.members) * float(gain @ group.seen)
         points += len(group.members) * len(group.time)
     left = points - PARAMETER_COST * parameters
     return squares / left**2 if left > 0 else np.inf

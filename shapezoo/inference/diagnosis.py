@@ -3,6 +3,7 @@
 import itertools
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -91,7 +92,7 @@ def _measure(variable: xr.DataArray, derived: bool) -> pd.DataFrame:
     # in a sampled variable means that the sampler is stuck.
     structural = constant & (derived | (~constant.all() & np.isin(lowest, (0, 1))))
     table = pd.DataFrame(measures, _labels(variable), ["r_hat", "ess_bulk", "ess_tail"])
-    table = table.assign(variable=variable.name, position=np.arange(len(table)))
+    table = table.assign(variable=str(variable.name), position=np.arange(len(table)))
     return table[~structural] if draws.dtype.kind == "f" else table
 
 
@@ -128,11 +129,11 @@ def diagnose_draws(idata: xr.DataTree, identified: xr.Dataset) -> Diagnosis:
     limit = rhat_limit(len(table), chains, draws)
     table["ok"] = (table["r_hat"] <= limit) & (ess >= LEAST_ESS)
     shortfall = np.maximum((table["r_hat"] - 1) / (limit - 1), LEAST_ESS / ess.clip(lower=1e-9))
-    statistics = idata.children.get("sample_stats", {})
+    statistics: Any = idata.children.get("sample_stats", {})
     divergences = int(statistics["diverging"].sum()) if "diverging" in statistics else 0
     spec = spec_of(idata)
     return Diagnosis(
-        table=table.iloc[np.argsort(-shortfall.to_numpy(), kind="stable")],
+        table=table.take(np.argsort(-np.asarray(shortfall), kind="stable")),
         converged=bool(table["ok"].all()) and divergences <= DIVERGENT_SHARE * chains * draws,
         max_rhat=float(table["r_hat"].max()),
         min_ess=float(ess.min()),

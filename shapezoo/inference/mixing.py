@@ -1,8 +1,8 @@
 """Rank-normalised R-hat and effective sample sizes (Vehtari et al. 2021), for many quantities.
 
-The definitions are ArviZ's, and the tests hold the numbers to it. A fit has thousands of quantities,
-on which ArviZ takes longer than the sampler; here each is sorted once, and autocorrelations are
-summed only as far as they are needed.
+The definitions are ArviZ's, and the tests hold the numbers to it. A fit has thousands of
+quantities, on which ArviZ takes longer than the sampler; here each is sorted once, and
+autocorrelations are summed only as far as they are needed.
 """
 
 import math
@@ -40,8 +40,7 @@ def _autocorrelation(centred: Floats, chains: int, lag: int, within: float, pool
     for chain in range(chains):
         early = centred[chain * length : (chain + 1) * length - lag]
         late = centred[chain * length + lag : (chain + 1) * length]
-        for index in range(len(early)):
-            products += early[index] * late[index]
+        products += np.dot(early, late)
     return 1 - (within - products / len(centred)) / pooled
 
 

@@ -15,12 +15,16 @@ class Priors:
     """Declares a model's free variables, each with its default prior or the user's replacement."""
 
     def __init__(self, replacements: Mapping[str, TensorVariable] | None) -> None:
-        self._replacements, self._declared = dict(replacements or {}), list[str]()
+        self._replacements = dict(replacements or {})
+        self.descriptions: dict[str, str] = {}
 
     def declare(
-        self, name: str, default: TensorVariable, dims: tuple[str, ...] = ()
+        self, name: str, default: TensorVariable, dims: tuple[str, ...] = (), in_words: str = ""
     ) -> TensorVariable:
-        """Add the variable to the current model, marked for the tuned steps."""
+        """Add the variable to the current model, marked for the tuned steps.
+
+        ``in_words`` describes a default whose parameters are arrays, which PyMC does not print.
+        """
         model, prior = pm.modelcontext(None), self._replacements.get(name, default)
         owner = getattr(prior, "owner", None)
         if owner is None or not isinstance(owner.op, MeasurableOp):
@@ -37,16 +41,21 @@ class Priors:
             raise InputError(f"priors[{name!r}] has shape {shape}, but {name} has {lengths}")
         # Resizing also copies, so one object can serve as the prior of several variables.
         rv = change_dist_size(prior, [model.dim_lengths[dim] for dim in dims[:batch_ndim]])
-        self._declared.append(name)
-        return model.register_rv(tuned(rv), name, dims=dims)
+        rv = model.register_rv(tuned(rv), name, dims=dims)
+        self.descriptions[name] = in_words if in_words and prior is default else _describe(rv)
+        return rv
 
     def check_all_used(self) -> None:
-        if unknown := [name for name in self._replacements if name not in self._declared]:
+        if unknown := [name for name in self._replacements if name not in self.descriptions]:
             raise InputError(
                 f"priors names {', '.join(map(repr, unknown))}, but this model's priors are "
-                f"{', '.join(self._declared)}"
+                f"{', '.join(self.descriptions)}"
             )
 
 
+def _describe(rv: TensorVariable) -> str:
+    return pm.str_for_dist(rv).partition(" ~ ")[2]
+
+
 def describe_priors(model: pm.Model) -> dict[str, str]:
-    return {rv.name: pm.str_for_dist(rv).partition(" ~ ")[2] for rv in model.free_RVs}
+    return {rv.name: _describe(rv) for rv in model.free_RVs}

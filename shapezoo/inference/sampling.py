@@ -82,7 +82,7 @@ def _longer(run: Run, diagnosis: Diagnosis) -> int:
     shortfall = max(
         LEAST_ESS / max(diagnosis.min_ess, 1), (diagnosis.max_rhat - 1) / (RHAT_LIMIT - 1)
     )
-    return min(run.draws * run.thin * math.ceil(min(1.5 * shortfall, 4)), MOST_DRAWS)
+    return min(run.draws * run.thin * math.ceil(min(1.25 * shortfall, 4)), MOST_DRAWS)
 
 
 def _run(model: pm.Model, run: Run, options: dict[str, Any]) -> xr.DataTree | None:
@@ -145,7 +145,7 @@ def sample(
         For each chain. By default the same chains are run for longer and longer, from 1,000 up to
         16,000 draws, until :func:`diagnose` passes.
     tune, chains, step, progressbar, **pymc_options
-        As in ``pm.sample``. Giving ``nuts_sampler``, such as ``"nutpie"``, turns the tuned steps off.
+        As in ``pm.sample``. A ``nuts_sampler``, such as ``"nutpie"``, turns the tuned steps off.
     cores : int, optional
         By default, as many as help. The result does not depend on it.
     random_seed : int or Generator, optional

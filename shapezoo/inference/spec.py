@@ -14,14 +14,14 @@ import xarray as xr
 
 from ..data import InputError
 from ..plotting import Exhibit
-from .priors import describe_priors
+from .priors import Priors
 
 RECORD, RECORD_DIM = "shapezoo", "shapezoo_record"
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSpec:
-    """Each ``shapezoo.models.NAME`` offers one of these as ``SPEC``. Its functions take a result."""
+    """Each ``shapezoo.models.NAME`` offers one as ``SPEC``. Its functions take a result."""
 
     name: str
     version: int
@@ -41,15 +41,15 @@ class ModelSpec:
     """What to try when a fit does not converge."""
 
 
-def write_record(name: str, version: int, options: dict[str, Any]) -> None:
+def write_record(name: str, version: int, options: dict[str, Any], priors: Priors) -> None:
     """Note in the current model, once its variables exist, what built it.
 
     The note is the coordinate of one ``pm.Data``, because that reaches the result through every
     sampler and survives ``pm.do`` and ``pm.observe``, as attributes do not.
     """
-    model = pm.modelcontext(None)
-    record = {"model": name, "version": version, "options": options}
-    model.add_coord(RECORD_DIM, [json.dumps(record | {"priors": describe_priors(model)})])
+    priors.check_all_used()
+    record = {"model": name, "version": version, "options": options, "priors": priors.descriptions}
+    pm.modelcontext(None).add_coord(RECORD_DIM, [json.dumps(record)])
     pm.Data(RECORD, np.zeros(1), dims=RECORD_DIM)
 
 

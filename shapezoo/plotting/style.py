@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 INK, ACCENT, MUTED = "#1b2a41", "#c8492c", "#8a94a3"
@@ -52,7 +51,7 @@ def new_figure(
     return figure, _dress(figure.subplots(rows, columns, **options))
 
 
-def axes_or_new(ax: Any, columns: int = 1, **options: Any) -> Axes | Any:
+def axes_or_new(ax: Any, columns: int = 1, **options: Any) -> Any:
     """The user's axes, or new ones that a notebook or ``plt.show()`` will display."""
     if ax is not None:
         if np.size(np.asarray(ax, dtype=object)) != columns:

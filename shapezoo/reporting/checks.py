@@ -32,7 +32,7 @@ def summary_table(identified: xr.Dataset, diagnosis: Diagnosis) -> pd.DataFrame:
     draws = xr.DataArray(np.stack(_series(identified, rows), -1), dims=("chain", "draw", "row"))
     with np.errstate(all="ignore"):
         found = summary(draws.to_dataset(name="x"), ci_prob=0.95, ci_kind="eti", round_to="none")
-    return found.set_axis(rows.index).rename_axis("quantity")
+    return found.drop(columns="mcse_sd").set_axis(rows.index).rename_axis("quantity")
 
 
 def mixing_figure(identified: xr.Dataset, diagnosis: Diagnosis) -> Exhibit:
@@ -55,20 +55,21 @@ def mixing_figure(identified: xr.Dataset, diagnosis: Diagnosis) -> Exhibit:
         rank.set(xlabel="rank among all draws", ylabel="chain", xlim=(0, 1))
         rank.set_yticks(np.arange(chains) + 0.25, [str(chain) for chain in range(chains)])
     caption = (
-        "Trace and rank plots of the worst-mixing quantities. Chains that agree overlap on the left, "
-        "and stay near the dashed lines on the right."
+        "Trace and rank plots of the worst-mixing quantities. Chains that agree overlap on the "
+        "left, and stay near the dashed lines on the right."
     )
     return Exhibit("mixing", caption, figure)
 
 
 def predictive_figure(idata: xr.DataTree) -> Exhibit:
     """The distribution of each observed variable against that of its replicates."""
-    names = list(idata["posterior_predictive"].data_vars)[:3]
+    data, predictive = idata["observed_data"].dataset, idata["posterior_predictive"].dataset
+    names = [name for name in predictive.data_vars if name in data][:3]
     figure, axes = new_figure(1, len(names), squeeze=False)
     share = np.linspace(0.005, 0.995, 100)
     for ax, name in zip(axes[0], names, strict=True):
-        observed = idata["observed_data"][name].values.astype(float)
-        replicates = idata["posterior_predictive"][name].values.reshape(-1, observed.size)[:40]
+        observed = data[name].values.astype(float)
+        replicates = predictive[name].values.reshape(-1, observed.size)[:40]
         quantiles = list(np.quantile(replicates.astype(float), share, axis=1).T)
         lines(ax, quantiles, [share] * len(quantiles), ACCENT, alpha=0.2, linewidth=0.8)
         ax.plot([], [], color=ACCENT, label="predicted")

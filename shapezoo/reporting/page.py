@@ -83,7 +83,8 @@ class Page:
 
     def html(self) -> str:
         posterior = self.idata["posterior"]
-        attrs, record = posterior.attrs, read_record(self.idata) or {}
+        attrs, built = posterior.attrs, (read_record(self.idata) or {}).get("priors", {})
+        priors = json.loads(attrs.get("priors", "{}")) | built
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, "."),
             autoescape=True,
@@ -100,7 +101,7 @@ class Page:
             title=self.spec.title if self.spec else "PyMC model",
             sizes=posterior.sizes,
             attrs=attrs,
-            priors=json.loads(attrs["priors"]) if "priors" in attrs else record.get("priors", {}),
+            priors={name: prior for name, prior in priors.items() if name in posterior},
             methods=self.spec.methods(self.idata) if self.spec else "",
             references=sorted((*(self.spec.references if self.spec else ()), *REFERENCES)),
             sampled_with={name: number for name, number in sampled_with.items() if number},

@@ -51,6 +51,11 @@ class KernelStep(BlockedStep):
     def advance(self, count: int, warming_up: bool) -> Point:
         """Make ``count`` draws: an array for each owned value variable, draws first."""
 
+    @staticmethod
+    def _make_progressbar_update_functions() -> tuple[()]:
+        """PyMC pairs these with the steps' statistics, and there are none."""
+        return ()
+
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
         super().setup_chain(rng, tune, draws)
         self._warm_up_left, self._starting = tune, True

@@ -20,6 +20,8 @@ from .curves import Curves
 LEAST_RESOLUTION, MOST_RESOLUTION = 20, 120
 RESOLVED_SHARES, CELLS_PER_CYCLE = np.array([0.7, 0.9]), np.array([6, 4])
 WIDEST_CELL = 3.0  # relative to the other curves' cells at that time
+TEMPLATE_SD, TEMPLATE_LENGTH = 1.5, 2.4
+TEMPLATE_PRIOR = f"Gaussian process: sd {TEMPLATE_SD}, length scale {TEMPLATE_LENGTH} cells"
 SPLINE_NOISE = 0.1  # how closely a single curve's spline follows its cells
 
 
@@ -77,13 +79,13 @@ def cut_cells(curves: Curves, resolution: int) -> Cells:
     grid = np.linspace(0, 1, resolution + 1)
     middles = (grid[1:] + grid[:-1]) / 2
     parts, widths = [], []
-    for curve, (time, values) in enumerate(zip(curves.unit_times, curves.values, strict=True)):
+    for index, (time, values) in enumerate(zip(curves.unit_times, curves.values, strict=True)):
         chosen = _nearest(time, grid)
         if len(chosen) < 2:
             chosen = np.array([0, len(time) - 1])
         edges = time[chosen]
         parts.append(
-            (np.full(len(edges) - 1, curve), edges[:-1], edges[1:], np.diff(values[chosen]))
+            (np.full(len(edges) - 1, index), edges[:-1], edges[1:], np.diff(values[chosen]))
         )
         widths.append(np.diff(edges)[np.searchsorted(edges[1:-1], middles)])
     curve, start, end, change = map(np.concatenate, zip(*parts, strict=True))
@@ -99,8 +101,8 @@ def cut_cells(curves: Curves, resolution: int) -> Cells:
 
 def template_covariance(resolution: int) -> Floats:
     """The default prior covariance of the template's spline coefficients."""
-    centres = np.arange(resolution + 3) / resolution
-    return squared_exponential(centres, 1.5, 2.4 / resolution) + 1e-4 * np.eye(resolution + 3)
+    centres = np.arange(resolution + 3.0)
+    return squared_exponential(centres, TEMPLATE_SD, TEMPLATE_LENGTH) + 1e-4 * np.eye(len(centres))
 
 
 def fit_splines(cells: Cells, curves: int, resolution: int) -> Floats:

@@ -1,5 +1,6 @@
 """The user's curves, from xarray, pandas or NumPy, checked and in one form."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -14,7 +15,7 @@ from ...geometry.smoothing import smooth_curves
 
 MOST_CURVES = 20_000
 FEWEST_POINTS = 4
-DERIVATIVES = ("", "velocity of ", "acceleration of ")
+_WITH_UNIT = re.compile(r"(.+?) *\((.+)\)")
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,18 @@ class Curves:
             derivative,
         )
         values = [value / (end - start) ** derivative for value in values]
-        label = DERIVATIVES[derivative] + self.value_label
-        return replace(self, values=values, value_label=label), used * (end - start)
+        return replace(self, values=values, value_label=self._label(derivative)), used * (
+            end - start
+        )
+
+    def _label(self, derivative: int) -> str:
+        if not derivative:
+            return self.value_label
+        word, power = ("velocity", "") if derivative == 1 else ("acceleration", "²")
+        value, time = map(_WITH_UNIT.fullmatch, (self.value_label, self.time_label))
+        if value and time:
+            return f"{value[1]} {word} ({value[2]}/{time[2]}{power})"
+        return word if self.value_label == "value" else f"{word} of {self.value_label}"
 
 
 def _numbers(values: Any, what: str) -> Floats:

@@ -87,11 +87,12 @@ def build(
             "increments",
             DirichletIncrements.dist(stiffness, settings.segments),
             dims=("curve", "segment"),
+            in_words=f"DirichletIncrements(concentration, segments={settings.segments})",
         )
 
         if position is None:
             smooth_srvf = pm.MvNormal.dist(0.0, cutting.template_covariance(resolution))
-            template = prior.declare("template", smooth_srvf, dims=("basis",))
+            template = prior.declare("template", smooth_srvf, ("basis",), cutting.TEMPLATE_PRIOR)
             _add_levels(data, cells.variation, prior)
         else:
             template = pm.Data("template", splines[position], dims="basis")
@@ -116,8 +117,7 @@ def build(
                 observed=splines[moving],
                 dims=("curve", "basis"),
             )
-        prior.check_all_used()
-        store(data, settings)
+        store(data, settings, prior)
     return model
 
 

@@ -124,13 +124,13 @@ def plot_template(idata: xr.DataTree, ax: Axes | None = None, *, srvf: bool = Fa
 
 def plot_predictive(idata: xr.DataTree, axes: Sequence[Axes]) -> None:
     """Observed cells against replicates: along time, and as a distribution."""
-    fit, data = Registration(idata, 1), idata["constant_data"]
+    fit, data = Registration(idata, 1), idata["constant_data"].dataset
     span = fit.end - fit.start
     start, end = data["cell_start"].values, data["cell_end"].values
     time = fit.start + span * (start + end) / 2
     unit = np.sqrt(fit.settings.variation / (span * (end - start)))
-    observed = idata["observed_data"]["srvf"].values * unit
-    replicates = idata["posterior_predictive"]["srvf"].values.reshape(-1, len(time)) * unit
+    observed = idata["observed_data"].dataset["srvf"].values * unit
+    replicates = idata["posterior_predictive"].dataset["srvf"].values.reshape(-1, len(time)) * unit
 
     bins = ((start + end) / 2 * fit.settings.resolution).astype(int)
     inside = [bins == index for index in np.unique(bins)]

@@ -10,7 +10,6 @@ from scipy.interpolate import CubicSpline
 from ...data import InputError
 from ...geometry.compiled import Floats, Integers
 from ...geometry.splines import uniform_basis
-from ...geometry.srvf import mean_velocity
 from ...geometry.warps import evaluate_warps, invert_mean_warp
 from ...inference.spec import draws_of, thinned
 from .stored import load
@@ -25,7 +24,7 @@ class Registration:
 
     def __init__(self, idata: xr.DataTree, draws: int | None = None) -> None:
         self.curves, self.settings = load(idata)
-        self.idata = thinned(idata, draws)
+        self._all_draws, self.idata = idata, thinned(idata, draws)
         self.start, self.end = self.curves.span
         self.everyone = np.arange(len(self.curves.names))
         self.increments = self.draws("increments")
@@ -75,7 +74,7 @@ class Registration:
         warps[:, curves == reference] = time
         return warps
 
-    def curve_at(self, curve: int, time: Floats) -> Floats:
+    def curve_at(self, curve: int | np.integer, time: Floats) -> Floats:
         """One curve between its measurements; NaN before the first and after the last."""
         measured, values = self.curves.times[curve], self.curves.values[curve]
         slack = 1e-9 * (self.end - self.start)
@@ -106,21 +105,32 @@ class Registration:
         """Shape (draw, time)."""
         if self.settings.reference is not None:
             return np.tile(self.curve_at(self.settings.reference, time), (len(self.increments), 1))
-        srvf = self._srvf_nodes()
-        velocity = mean_velocity(srvf, self._srvf_noise()[:, None]) * self.settings.variation
-        shape = cumulative_trapezoid(velocity, dx=1 / (srvf.shape[1] - 1), initial=0)
-        grid = self.grid(2 * GRID_POINTS + 1)[1::2]
-        values = _at(shape, self.template_time(np.concatenate([grid, time])))
-        average = values[:, : len(grid)].mean(axis=1, keepdims=True)
-        return values[:, len(grid) :] - average + self.draws("level")[:, None]
+        velocity, damped = self._shapes(time)
+        return velocity + self._restoration() * damped + self.draws("level")[:, None]
 
-    def _srvf_noise(self) -> Floats:
-        """The standard deviation of a curve's SRVF about the template, over one cell."""
-        if self.settings.warp == "data":
-            return np.sqrt(self.settings.resolution / (2 * self.draws("precision")))
-        data = self.idata["constant_data"]
-        width = (data["cell_end"] - data["cell_start"]).values.mean()
-        return self.draws("noise") / np.sqrt(self.settings.resolution * width)
+    def _shapes(self, time: Floats) -> Floats:
+        """The integrals of q |q| and of q, each with average zero: (2, draw, time)."""
+        srvf, grid = self._srvf_nodes(), self.grid(2 * GRID_POINTS + 1)[1::2]
+        points, step = self.template_time(np.concatenate([grid, time])), 1 / (srvf.shape[1] - 1)
+        slopes = (srvf * np.abs(srvf), srvf)
+        shapes = np.array(
+            [_at(cumulative_trapezoid(f, dx=step, initial=0), points) for f in slopes]
+        )
+        average = shapes[..., : len(grid)].mean(axis=2, keepdims=True)
+        return self.settings.variation * (shapes[..., len(grid) :] - average)
+
+    def _restoration(self) -> float:
+        """The b for which the integral of q |q| + b q is closest to the mean aligned curve.
+
+        Noise flips the sign of small slopes and so pulls the mean SRVF towards zero. On noisy
+        curves, integrating q |q| alone would give a template with half their amplitude.
+        """
+        few, time = Registration(self._all_draws, 5), self.grid()
+        curves = np.ma.masked_invalid(few.align(few.warps(time)))
+        velocity, damped = few._shapes(time).mean(axis=1)
+        missing = (curves - velocity).mean(axis=0)
+        missing = (missing - missing.mean(axis=1, keepdims=True)).mean(axis=0).filled(0.0)
+        return max(missing @ damped / (damped @ damped), 0.0) if damped.any() else 0.0
 
     def labelled(self, values: Floats, name: str, time: Floats) -> xr.DataArray:
         posterior = self.idata["posterior"]
@@ -154,7 +164,7 @@ def warps(idata: xr.DataTree, time: Any = None, *, draws: int | None = None) -> 
     Parameters
     ----------
     time : array, optional
-        In the user's units. By default the measured times, or 101 even ones if each curve has its own.
+        In the user's units. By default the measured times; 101 even ones if curves have their own.
     draws : int, optional
         Keep only this many evenly spaced draws of each chain.
     """
@@ -178,8 +188,8 @@ def template(
 ) -> xr.DataArray:
     """The typical curve at the typical timing, (chain, draw, time); options as in `warps`.
 
-    It is the model's mean aligned curve, level included; with a reference, that curve. With
-    ``srvf=True``, the mean square-root velocity function, in the root of value per time.
+    It is integrated from the mean square-root velocity function and placed at the mean level; with
+    a reference, it is that curve. ``srvf=True`` gives the SRVF, in the root of value per time.
     """
     fit = Registration(idata, draws)
     time = fit.times(time)

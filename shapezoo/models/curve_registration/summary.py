@@ -63,7 +63,7 @@ def findings(idata: xr.DataTree) -> list[str]:
     curves, settings = fit.curves, fit.settings
     reference = settings.reference
     target = "a template learnt from all of them" if reference is None else curves.names[reference]
-    said = [f"{len(curves.names):,} curves of {curves.value_label} were registered to {target}."]
+    said = [f"{len(curves.names):,} curves were registered to {target}."]
     if (share := _share_explained(Registration(idata, 25))) >= 0.005:
         said.append(f"Timing explains {share:.0%} of the variance between them, level apart.")
     else:
@@ -120,7 +120,7 @@ def predictive_check(idata: xr.DataTree) -> Exhibit:
     figure, axes = new_figure(1, 2)
     plot_predictive(idata, axes)
     caption = (
-        "The curves' square-root velocities, cell by cell, against replicates from the fitted model. "
+        "The curves' square-root velocities, cell by cell, against replicates from the model. "
         "About nine points in ten should lie in the band. Real curves have fewer values near zero "
         "than Gaussian replicates, because the square root is steep there."
     )

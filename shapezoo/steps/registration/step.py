@@ -28,7 +28,7 @@ SWEEPS, SWEEPS_WITH_CONCENTRATION = 1, 3
 
 def _read_cells(data: list[Any], curves: int, segments: int, resolution: int) -> Cells | None:
     """Lay out the likelihood's data: observed cells with their edges, or each curve's spline."""
-    sizes = {"curves": curves, "segments": segments, "resolution": resolution}
+    sizes: dict[str, Any] = {"curves": curves, "segments": segments, "resolution": resolution}
     if len(data) == 1:
         edges = np.linspace(0, 1, resolution + 1)
         curve = np.repeat(np.arange(curves), resolution)

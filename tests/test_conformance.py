@@ -1,0 +1,179 @@
+"""The five promises that every model of the zoo keeps. A new model adds its cases to CASES."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pymc as pm
+import pytest
+import xarray as xr
+
+import shapezoo as sz
+from shapezoo.inference.diagnosis import identified_draws
+from shapezoo.inference.spec import spec_of
+from shapezoo.models import curve_registration
+
+pytestmark = pytest.mark.filterwarnings("ignore::shapezoo.inference.ConvergenceWarning")
+SHORT = {"draws": 40, "tune": 40, "chains": 2, "cores": 1, "random_seed": 1, "progressbar": False}
+
+
+class Case(NamedTuple):
+    build: Callable[..., pm.Model]
+    observed: str
+    scalar: str
+    """A positive scalar parameter..."""
+    far_value: float
+    """...and a value that the data do not favour."""
+    generative: bool = True
+
+
+def registration(**options):
+    return lambda **more: curve_registration.build(
+        sz.data.load_curves("gait_knee")[:5], **options, **more
+    )
+
+
+CASES = {
+    "curve_registration": Case(registration(), "srvf", "noise", 2.0),
+    "curve_registration-reference": Case(registration(reference="3"), "srvf", "noise", 2.0),
+    "curve_registration-data": Case(registration(warp="data"), "srvf", "precision", 5.0, False),
+}
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request):
+    return CASES[request.param]
+
+
+@pytest.fixture(scope="module")
+def bare_result(case):
+    with case.build():
+        return pm.sample(
+            random_seed=1, chains=4, cores=1, quiet=True, compute_convergence_checks=False
+        )
+
+
+def test_every_model_has_a_case():
+    assert {name.partition("-")[0] for name in CASES} == set(sz.models.__all__)
+
+
+class TestItIsAnOrdinaryModel:
+    def test_its_form(self, case):
+        model = case.build()
+        assert type(model) is pm.Model
+        assert not model.potentials
+        assert model[case.observed] in model.observed_RVs
+        assert case.scalar in pm.model_to_graphviz(model).source
+        assert np.isfinite(list(model.point_logps().values())).all()
+
+    def test_predictive_draws_and_log_likelihood(self, case, bare_result):
+        few = bare_result.isel(draw=slice(5), missing_dims="ignore")
+        calls = {
+            "prior_predictive": lambda: pm.sample_prior_predictive(5, random_seed=1),
+            "posterior_predictive": lambda: pm.sample_posterior_predictive(few, progressbar=False),
+            "log_likelihood": lambda: pm.compute_log_likelihood(few, progressbar=False),
+        }
+        shape = bare_result["observed_data"][case.observed].shape
+        with case.build():
+            for group, call in calls.items():
+                if case.generative:
+                    values = call()[group][case.observed]
+                    assert values.shape[1:] == (5, *shape)
+                    assert np.isfinite(values).all()
+                else:
+                    with pytest.raises(NotImplementedError, match="no predictive draws"):
+                        call()
+
+    @pytest.mark.parametrize("fix", [pm.do, pm.observe])
+    def test_fixing_a_variable(self, case, fix, bare_result):
+        idata = sz.sample(fix(case.build(), {case.scalar: case.far_value}), **SHORT)
+        assert case.scalar not in idata["posterior"]
+        # Noisier data say less, so the identified quantities must spread out.
+        spread = [identified_draws(run).std(("chain", "draw")) for run in (idata, bare_result)]
+        assert all(
+            (spread[0][name] / spread[1][name]).mean() > 1.1
+            for name in spec_of(idata).identified(idata)
+        )
+        assert spec_of(idata).tables(idata)
+
+    def test_adding_variables(self, case):
+        with case.build() as model:
+            pm.Deterministic("doubled", 2 * model[case.scalar])
+            pm.Normal("extra", 3, 0.1)
+        posterior = sz.sample(model, **SHORT)["posterior"]
+        np.testing.assert_allclose(posterior["doubled"], 2 * posterior[case.scalar])
+        assert abs(posterior["extra"].mean() - 3) < 0.1
+
+
+class TestTheFastPathSamplesTheModelAsItStands:
+    def test_the_defaults_need_no_general_sampler(self, case, bare_result):
+        assert "step_size" not in bare_result.children.get("sample_stats", ())
+
+    def test_a_replaced_prior(self, case):
+        prior = pm.LogNormal.dist(np.log(case.far_value), 1e-3)
+        idata = sz.sample(case.build(priors={case.scalar: prior}), **SHORT)
+        np.testing.assert_allclose(idata["posterior"][case.scalar], case.far_value, rtol=0.01)
+
+    def test_an_unknown_prior_lists_the_known(self, case):
+        with pytest.raises(ValueError, match=f"'nonesuch'.*{case.scalar}"):
+            case.build(priors={"nonesuch": pm.Normal.dist()})
+
+    def test_a_potential(self, case):
+        with case.build() as model:
+            pm.Potential("pull", -1e6 * pm.math.log(model[case.scalar] / case.far_value) ** 2)
+        idata = sz.sample(model, **SHORT | {"tune": 150})
+        np.testing.assert_allclose(idata["posterior"][case.scalar], case.far_value, rtol=0.01)
+
+    def test_new_observations(self, case, bare_result):
+        data = bare_result["observed_data"][case.observed].values
+        noisy = data + np.random.default_rng(0).normal(0, 2 * data.std(), data.shape)
+        idata = sz.sample(pm.observe(case.build(), {case.observed: noisy}), **SHORT)
+        np.testing.assert_array_equal(idata["observed_data"][case.observed], noisy)
+        before, after = (np.log(run["posterior"][case.scalar]) for run in (bare_result, idata))
+        assert abs(after.mean() - before.mean()) > 5 * before.std()
+
+
+def test_a_result_stands_alone(case, bare_result, tmp_path):
+    bare_result.to_netcdf(tmp_path / "result.nc")
+    script = (
+        "import xarray as xr, shapezoo as sz, pathlib\n"
+        "from shapezoo.reporting import write_results\n"
+        "write_results(xr.open_datatree('result.nc'), pathlib.Path('.'), with_draws=False)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    for name, table in spec_of(bare_result).tables(bare_result).items():
+        sz.data.write_table(table, tmp_path / "expected.csv")
+        assert (tmp_path / f"{name}.csv").read_text() == (tmp_path / "expected.csv").read_text()
+    assert "Converged." in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+class TestConvergenceIsEarned:
+    def test_under_bare_sampling(self, bare_result):
+        assert sz.diagnose(bare_result).converged
+
+    def test_chains_start_apart(self, case, bare_result):
+        with case.build():
+            first = pm.sample(**SHORT | {"draws": 1, "tune": 1}, compute_convergence_checks=False)
+        gaps = spec_of(first).identified(first).std("chain").mean()
+        spreads = spec_of(first).identified(bare_result).std(("chain", "draw")).mean()
+        assert all(gaps[name] > 0.3 * spreads[name] for name in gaps)
+
+    def test_a_stuck_variable_fails(self, case, bare_result):
+        stuck = bare_result.copy(deep=True)
+        stuck["posterior"][case.scalar].values[:] = 1.0
+        assert case.scalar in str(sz.diagnose(stuck))
+        assert not sz.diagnose(stuck).converged
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+def test_a_seed_fixes_the_result(case, context):
+    if context == "fork" and sys.platform != "linux":
+        pytest.skip("fork is safe only on Linux")
+    serial = sz.sample(case.build(), **SHORT)
+    parallel = sz.sample(case.build(), **SHORT | {"cores": 2}, mp_ctx=context)
+    for group in {"posterior", "posterior_predictive"} & set(serial.children):
+        xr.testing.assert_equal(serial[group].dataset, parallel[group].dataset)
+    other = sz.sample(case.build(), **SHORT | {"random_seed": 2})
+    assert (other["posterior"][case.scalar] != serial["posterior"][case.scalar]).all()
