@@ -42,7 +42,7 @@ def by_hand(built: pm.Model, whitened: bool) -> pm.Model:
     knot, remaining = edges[0].astype(int) * segments + segment, segment + 1 - edges[1] * segments
     variances, vectors = np.linalg.eigh(template_covariance(resolution))
     colouring, pieces = vectors * np.sqrt(variances), integral_pieces(resolution)
-    srvf = built.rvs_to_values[built["srvf"]].data
+    srvf, floor = built.rvs_to_values[built["srvf"]].data, built["noise_floor"].get_value()
 
     with pm.Model(
         coords={name: built.coords[name] for name in ("curve", "segment", "basis")}
@@ -63,7 +63,7 @@ def by_hand(built: pm.Model, whitened: bool) -> pm.Model:
             integral *= warped * resolution - interval
             integral += (pieces[:, power] @ template)[interval]
         mean = (integral[closing] - integral[opening]) / pt.sqrt(warped[closing] - warped[opening])
-        pm.Normal("srvf", mean, pt.sqrt((noise**2 + 1e-6) / resolution), observed=srvf)
+        pm.Normal("srvf", mean, pt.maximum(noise, floor) / np.sqrt(resolution), observed=srvf)
         # The levels are independent of the rest. Leaving them out only helps nutpie.
     return model
 

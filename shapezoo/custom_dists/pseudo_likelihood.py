@@ -75,6 +75,8 @@ def _allow_shape(fgraph: Any, node: Apply) -> list[TensorVariable] | None:
 optdb.register(
     "shapezoo_pseudo_likelihood",
     in2out(_allow_total, _allow_shape),
-    *("fast_run", "fast_compile", "minimum_compile", "canonicalize"),
+    *("fast_run", "fast_compile", "minimum_compile"),
     position=-1,
 )
+# PyMC runs this pass alone before it takes gradients.
+optdb["canonicalize"].register("shapezoo_pseudo_likelihood_total", in2out(_allow_total))

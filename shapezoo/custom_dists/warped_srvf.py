@@ -18,9 +18,6 @@ from ..geometry.splines import QUARTIC, squared_norm
 from .dirichlet_increments import DirichletIncrements
 from .pseudo_likelihood import PseudoLikelihood, Refusal
 
-# Keeps the posterior away from zero noise when curves are exact copies of each other.
-NOISE_FLOOR = 1e-3
-
 _no_generative_form = Refusal(
     "warp='data' warps the observations, so it is no distribution for them: it has no predictive "
     "draws and no log likelihood. Use warp='template' for those."
@@ -51,11 +48,11 @@ def _cell_values(coefficients: Any, start: Any, end: Any, row: Any = 0) -> Tenso
 
 
 def _cell_distribution(
-    increments: Any, template: Any, noise: Any, curve: Any, start: Any, end: Any
+    increments: Any, template: Any, noise: Any, floor: Any, curve: Any, start: Any, end: Any
 ) -> tuple[TensorVariable, TensorVariable]:
     edges = (DirichletIncrements.warp(increments, edge, curve) for edge in (start, end))
-    variance = (noise**2 + NOISE_FLOOR**2) / _resolution(template)
-    return _cell_values(template, *edges), pt.sqrt(variance)
+    sd = pt.maximum(noise, floor) / pt.sqrt(_resolution(template))
+    return _cell_values(template, *edges), sd
 
 
 class _UnbatchedRV(SymbolicRandomVariable):
@@ -67,8 +64,9 @@ class _UnbatchedRV(SymbolicRandomVariable):
 
     @classmethod
     def rv_op(cls, *parameters: Any, size: Any = None, rng: Any = None) -> Any:
-        rng, size = normalize_rng_param(rng), normalize_size_param(size)
-        inputs = [rng, size, *map(pt.as_tensor, parameters)]
+        if getattr(normalize_size_param(size).type, "shape", (0,)) != (0,):
+            raise ValueError(f"{cls.name} has no batch dimensions")
+        inputs = [normalize_rng_param(rng), pt.NoneConst, *map(pt.as_tensor, parameters)]
         # Fresh inner inputs, because one parameter may be an ancestor of another.
         inner = [variable.type() for variable in inputs]
         return cls(inputs=inner, outputs=list(cls.draw(inner[0], *inner[2:])))(*inputs)
@@ -76,7 +74,7 @@ class _UnbatchedRV(SymbolicRandomVariable):
 
 class WarpedTemplateRV(_UnbatchedRV):
     name = "warped_template"
-    extended_signature = "[rng],[size],(n,k),(b),(),(c),(c),(c)->[rng],(c)"
+    extended_signature = "[rng],[size],(n,k),(b),(),(),(c),(c),(c)->[rng],(c)"
     _print_name = ("WarpedTemplate", r"\operatorname{WarpedTemplate}")
 
     @staticmethod
@@ -93,8 +91,8 @@ class WarpedTemplate(Continuous):
         Of each curve's warp from observed time to template time.
     template : (resolution + 3,)
         The spline coefficients of the template's SRVF.
-    noise : scalar
-        A cell has variance ``noise**2 / resolution``.
+    noise, floor : scalar
+        A cell has variance ``max(noise, floor)**2 / resolution``.
     curve, start, end : (cell,)
         The row of ``increments`` that each cell belongs to, and its edges in [0, 1].
     """
@@ -108,12 +106,13 @@ class WarpedTemplate(Continuous):
         increments: Any,
         template: Any,
         noise: Any,
+        floor: Any,
         curve: Any,
         start: Any,
         end: Any,
         **kwargs: Any,
     ) -> TensorVariable:
-        return super().dist([increments, template, noise, curve, start, end], **kwargs)
+        return super().dist([increments, template, noise, floor, curve, start, end], **kwargs)
 
     def support_point(rv: Any, size: Any, *parameters: Any) -> TensorVariable:
         return _cell_distribution(*parameters)[0]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pymc as pm
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.logprob.abstract import MeasurableOp
+from pymc.printing import str_for_dist
 from pytensor.tensor import TensorVariable
 
 from ..custom_dists.tuned import tuned
@@ -54,7 +55,7 @@ class Priors:
 
 
 def _describe(rv: TensorVariable) -> str:
-    return pm.str_for_dist(rv).partition(" ~ ")[2]
+    return str_for_dist(rv).partition(" ~ ")[2]
 
 
 def describe_priors(model: pm.Model) -> dict[str, str]:

@@ -32,6 +32,8 @@ class KernelStep(BlockedStep):
         thin: int,
         **pymc_options: Any,
     ) -> None:
+        # No statistics; but PyMC matches steps to their statistics by position.
+        self.stats_dtypes: list[dict[str, type]] = [{}]
         self.vars = [graph.model.rvs_to_values[rv] for rv in vars]
         self.thin, self.rng = thin, np.random.default_rng()
         self._read = graph.reader(inputs)
@@ -51,11 +53,6 @@ class KernelStep(BlockedStep):
     def advance(self, count: int, warming_up: bool) -> Point:
         """Make ``count`` draws: an array for each owned value variable, draws first."""
 
-    @staticmethod
-    def _make_progressbar_update_functions() -> tuple[()]:
-        """PyMC pairs these with the steps' statistics, and there are none."""
-        return ()
-
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
         super().setup_chain(rng, tune, draws)
         self._warm_up_left, self._starting = tune, True
@@ -72,4 +69,4 @@ class KernelStep(BlockedStep):
                 {name: values[draw, ...] for name, values in draws.items()} for draw in range(count)
             )
             self._warm_up_left, self._starting = max(self._warm_up_left - count, 0), False
-        return {**point, **self._pending.popleft()}, []
+        return {**point, **self._pending.popleft()}, [{}]

@@ -25,7 +25,7 @@ class PositivePrior(NamedTuple):
 
 
 class Variance(NamedTuple):
-    """How a Gaussian's variance follows from the scalar: ``floor + factor * scalar**power``."""
+    """A Gaussian's variance from the scalar: ``max(factor * scalar**power, floor)``."""
 
     floor: float = 0.0
     factor: float = 1.0
@@ -48,7 +48,7 @@ def log_prior(x: float, prior: PositivePrior) -> float:
 
 @kernel
 def variance_at(x: float, variance: Variance) -> float:
-    return variance.floor + variance.factor * math.exp(variance.power * x)
+    return max(variance.factor * math.exp(variance.power * x), variance.floor)
 
 
 @kernel
@@ -96,6 +96,8 @@ def overrelax(x: float, log_density: LogDensity, given: Any, guess: float, rng: 
 @kernel
 def update_scale(x: float, given: Residuals, rng: Generator) -> float:
     """Leave invariant the conditional of a log scale given its residuals."""
-    variance = given.variance
-    guess = math.log((given.squares / given.number + 1e-12) / variance.factor) / variance.power
+    variance, estimate = given.variance, given.squares / given.number
+    if estimate <= 1.2 * variance.floor:  # the conditional is lopsided, so reflections would fail
+        return slice_sample(x, _log_scale_density, given, rng)
+    guess = math.log(estimate / variance.factor) / variance.power
     return overrelax(x, _log_scale_density, given, guess, rng)

@@ -64,10 +64,13 @@ def test_warped_template_matches_numerical_integration():
     for row, *edges in zip(curve, start, end, strict=True):
         low, high = warp(increments[row], edges)
         means.append(spline(template).integrate(low, high) / np.sqrt(high - low))
-    rv, sd = WarpedTemplate.dist(increments, template, 0.5, curve, start, end), 0.5 / np.sqrt(6)
+    rv, sd = (
+        WarpedTemplate.dist(increments, template, 0.5, 0.3, curve, start, end),
+        0.5 / np.sqrt(6),
+    )
     observed = np.array([0.1, -0.3, 0.2])
     expected = stats.norm.logpdf(observed, means, sd)
-    np.testing.assert_allclose(value(pm.logp(rv, observed)), expected, atol=1e-3)
+    np.testing.assert_allclose(value(pm.logp(rv, observed)), expected)
     scores = (pm.draw(rv, 400, random_seed=1, mode="FAST_COMPILE") - means) / sd
     assert stats.kstest(scores.ravel(), "norm").pvalue > 1e-3
 

@@ -15,6 +15,7 @@ CURVES, SEGMENTS, RESOLUTION, REPLICATES, MOVES = 3, 4, 6, 4000, 12
 EDGES = [[0, 0.13, 0.3, 0.42, 0.66, 0.8, 1], [0.35, 0.55, 0.7, 0.93], [0, 0.2, 0.4], [0.7, 0.85, 1]]
 CURVE = np.repeat([0, 1, 2, 2], [len(edges) - 1 for edges in EDGES])
 START, END = (np.concatenate([edges[part] for edges in EDGES]) for part in np.s_[:-1, 1:])
+FLOOR = 0.33
 GRID = np.linspace(0, 1, SEGMENTS + 1)
 SUMS = running_sums(RESOLUTION)[1:]
 TEMPLATE_MEAN = np.linspace(-1, 1, RESOLUTION + 3)
@@ -27,7 +28,7 @@ PLAN = Plan(
     PRECISION,
     PRECISION @ SUMS @ TEMPLATE_MEAN,
     PositivePrior(-1 / 0.3**2, -0.5 / 0.3**2),
-    Variance(0.0, 1 / RESOLUTION, 2.0),
+    Variance(FLOOR**2 / RESOLUTION, 1 / RESOLUTION, 2.0),
     PositivePrior(0.3 / 0.5**2, -0.5 / 0.5**2),
 )
 
@@ -48,7 +49,9 @@ def joint_draws():
         rises = rng.dirichlet([np.exp(log_concentration) * 10 / SEGMENTS] * SEGMENTS, CURVES)
         knots = np.vstack([np.zeros(CURVES), rises.cumsum(axis=1).T[:-1], np.ones(CURVES)])
         template = rng.normal(TEMPLATE_MEAN)
-        data = rng.normal(cell_means(knots, template), np.exp(log_noise) / np.sqrt(RESOLUTION))
+        data = rng.normal(
+            cell_means(knots, template), max(np.exp(log_noise), FLOOR) / np.sqrt(RESOLUTION)
+        )
         sizes = {"curves": CURVES, "segments": SEGMENTS, "resolution": RESOLUTION}
         cells = lay_out(CURVE, START, END, data, **sizes)
         scalars = np.full(1, log_noise), np.full(1, log_concentration)

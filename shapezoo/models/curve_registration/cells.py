@@ -22,6 +22,9 @@ RESOLVED_SHARES, CELLS_PER_CYCLE = np.array([0.7, 0.9]), np.array([6, 4])
 WIDEST_CELL = 3.0  # relative to the other curves' cells at that time
 TEMPLATE_SD, TEMPLATE_LENGTH = 1.5, 2.4
 TEMPLATE_PRIOR = f"Gaussian process: sd {TEMPLATE_SD}, length scale {TEMPLATE_LENGTH} cells"
+TEMPLATE_ROUGHNESS = 0.1  # the sd of an independent part in each coefficient
+TURNING_ERROR = 0.3  # relative to the SRVF's jump between the cells around a turn
+LEAST_NOISE = 0.01
 SPLINE_NOISE = 0.1  # how closely a single curve's spline follows its cells
 
 
@@ -35,6 +38,16 @@ class Cells(NamedTuple):
     """The signed root of the curve's change over the cell, in units of ``variation``."""
     variation: float
     """How far a curve moves up and down in all, on average, in the user's units."""
+
+    def turning_error(self, resolution: int) -> float:
+        """The least noise that the model may assume.
+
+        Where a curve turns, its SRVF has a cusp that neither cells nor splines can follow. A model
+        that took that error for signal would be overconfident on clean curves, and multimodal.
+        """
+        turns = (self.srvf[1:] * self.srvf[:-1] < 0) & (self.curve[1:] == self.curve[:-1])
+        jumps = np.sqrt(resolution * np.sum(np.diff(self.srvf)[turns] ** 2) / len(self.srvf))
+        return max(TURNING_ERROR * float(jumps), LEAST_NOISE)
 
     def without(self, curve: int) -> "Cells":
         kept = self.curve != curve
@@ -102,7 +115,8 @@ def cut_cells(curves: Curves, resolution: int) -> Cells:
 def template_covariance(resolution: int) -> Floats:
     """The default prior covariance of the template's spline coefficients."""
     centres = np.arange(resolution + 3.0)
-    return squared_exponential(centres, TEMPLATE_SD, TEMPLATE_LENGTH) + 1e-4 * np.eye(len(centres))
+    smooth = squared_exponential(centres, TEMPLATE_SD, TEMPLATE_LENGTH)
+    return smooth + TEMPLATE_ROUGHNESS**2 * np.eye(len(centres))
 
 
 def fit_splines(cells: Cells, curves: int, resolution: int) -> Floats:

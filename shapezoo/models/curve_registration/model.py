@@ -100,12 +100,13 @@ def build(
 
         if warp == "template":
             noise = prior.declare("noise", pm.LogNormal.dist(-1.0, 1.0))
+            floor = pm.Data("noise_floor", cells.turning_error(resolution))
             edges = [
                 pm.Data(f"cell_{name}", getattr(cells, name), dims="cell")
                 for name in ("curve", "start", "end")
             ]
             WarpedTemplate(
-                "srvf", increments, template, noise, *edges, observed=cells.srvf, dims="cell"
+                "srvf", increments, template, noise, floor, *edges, observed=cells.srvf, dims="cell"
             )
         else:
             kappa = prior.declare("precision", pm.Gamma.dist(1.0, 0.001))

@@ -11,7 +11,7 @@ from pymc.distributions.transforms import SimplexTransform
 from pytensor.tensor import TensorVariable
 
 from ...custom_dists.dirichlet_increments import DirichletIncrementsRV
-from ...custom_dists.warped_srvf import NOISE_FLOOR, WarpedDataRV, WarpedTemplateRV
+from ...custom_dists.warped_srvf import WarpedDataRV, WarpedTemplateRV
 from ...geometry.compiled import Floats
 from ...geometry.splines import integral_pieces, running_sums, squared_norm
 from ..graph import ModelGraph, Point, parameters
@@ -109,27 +109,28 @@ class RegistrationStep(KernelStep):
     def _for_likelihood(
         cls, graph: ModelGraph, likelihood: TensorVariable, thin: int
     ) -> Self | None:
-        increments, template, scale, *cell_edges = parameters(likelihood)
+        increments, template, scale, *design = parameters(likelihood)
         if not graph.is_private(increments, SimplexTransform) or not isinstance(
             increments.owner.op, DirichletIncrementsRV
         ):
             return None
         concentration, _ = parameters(increments)
-        data = graph.constants([graph.model.rvs_to_values[likelihood], *cell_edges])
+        data = graph.constants([graph.model.rvs_to_values[likelihood], *design])
         if concentration.ndim or data is None:
             return None
         inputs = [increments, template, scale, concentration]
         start = graph.reader(inputs)(graph.point)
         (curves, segments), resolution = start[0].shape, len(start[1]) - 3
+        warps_data = not design
+        floor = 0.0 if warps_data else float(data.pop(1))
         cells = _read_cells(data, curves, segments, resolution)
         if cells is None or segments < 2:
             return None
 
-        warps_data = not cell_edges
         template_prior = graph.gaussian_prior(template, resolution + 3)
         scale_prior, concentration_prior = map(graph.positive_prior, (scale, concentration))
         learns = [bool(prior) for prior in (template_prior, scale_prior, concentration_prior)]
-        noise = Variance(NOISE_FLOOR**2 / resolution, 1 / resolution, 2.0)
+        noise = Variance(floor**2 / resolution, 1 / resolution, 2.0)
         plan = Plan._make(
             [
                 *learns,

@@ -4,7 +4,13 @@ import pytest
 import xarray as xr
 
 import shapezoo as sz
-from benchmarks.curve_sets import CHECKED_TIMES, simulate, six_oscillations, two_peaks
+from benchmarks.curve_sets import (
+    CHECKED_TIMES,
+    simulate,
+    six_oscillations,
+    two_oscillations,
+    two_peaks,
+)
 from benchmarks.registration_convergence import peak_spreads
 from shapezoo.data import InputError
 from shapezoo.models import curve_registration as registration
@@ -96,6 +102,14 @@ def test_six_oscillations_register():
     idata = fit(curves)
     assert sz.diagnose(idata).converged
     assert warp_error(idata, truth) < 0.005
+
+
+def test_noiseless_curves_converge_without_overconfidence():
+    curves, truth = simulate(two_oscillations, 1, concentration=6, noise=0.0, curves=20)
+    idata = fit(curves)
+    lower, upper = registration.warps(idata, CHECKED_TIMES).quantile([0.05, 0.95], DRAWS).values
+    assert sz.diagnose(idata).converged
+    assert np.mean((lower < truth) & (truth < upper)) > 0.85
 
 
 def test_a_late_curve_has_a_warp_above_the_identity_and_the_reference_none():
