@@ -43,6 +43,8 @@ class Simulated(NamedTuple):
     curves: np.ndarray
     warps: np.ndarray
     """The true centred warps at ``CHECKED_TIMES``."""
+    template: np.ndarray
+    """The true template there."""
 
 
 def simulate(
@@ -72,4 +74,6 @@ def simulate(
     fine = np.linspace(0, 1, 2001)
     warps = np.array([np.interp(fine, row, knots) for row in corners])
     centred = [np.interp(CHECKED_TIMES, warps.mean(axis=0), warp) for warp in warps]
-    return Simulated(values, np.array(centred))
+    return Simulated(
+        values, np.array(centred), shape(np.interp(CHECKED_TIMES, warps.mean(axis=0), fine))
+    )

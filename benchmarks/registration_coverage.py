@@ -22,32 +22,44 @@ SEEDS = range(4)
 
 
 def study(shapes: list[Shape], warp: str = "template", **settings: Any) -> np.ndarray:
-    """Coverage, interval width, error of the mean warp, and share converged, over all fits."""
+    """Over all fits: the warps' coverage, width and error; the template's coverage; convergence."""
     found = []
     for index, shape in enumerate(shapes):
         for seed in SEEDS:
-            curves, truth = simulate(shape, 100 * index + seed, **settings)
+            curves, truth, true_template = simulate(shape, 100 * index + seed, **settings)
             model = curve_registration.build(curves, warp=warp)
             idata = sz.sample(model, random_seed=seed, progressbar=False)
             warps = curve_registration.warps(idata, CHECKED_TIMES, draws=500).values
             lower, upper = np.quantile(warps, [0.05, 0.95], axis=(0, 1))
             error = np.sqrt(np.mean((warps.mean(axis=(0, 1)) - truth) ** 2))
             covered = np.mean((lower <= truth) & (truth <= upper))
-            found.append([covered, np.mean(upper - lower), error, sz.diagnose(idata).converged])
+            template = curve_registration.template(idata, CHECKED_TIMES, draws=500).values
+            below, above = np.quantile(template, [0.05, 0.95], axis=(0, 1))
+            inside = np.mean((below <= true_template) & (true_template <= above))
+            converged = sz.diagnose(idata).converged
+            found.append([covered, np.mean(upper - lower), error, inside, converged])
     return np.mean(found, axis=0)
 
 
 def main() -> None:
     warnings.simplefilter("ignore", sz.inference.ConvergenceWarning)
-    table = Table("Curves", "a", "Noise", "Amplitude", "Coverage", "Width", "Error", "Converged")
+    table = Table(
+        "Curves", "a", "Noise", "Amplitude", "Coverage", "Width", "Error", "Template", "Converged"
+    )
 
     def row(
         name: str, shapes: list[Shape], a: float, noise: float, amplitude: float, **more: Any
     ) -> float:
-        covered, width, error, converged = study(
+        covered, width, error, inside, converged = study(
             shapes, concentration=a, noise=noise, amplitude=amplitude, **more
         )
-        figures = f"{covered:.2f}", f"{width:.4f}", f"{error:.4f}", f"{converged:.0%}"
+        figures = (
+            f"{covered:.2f}",
+            f"{width:.4f}",
+            f"{error:.4f}",
+            f"{inside:.2f}",
+            f"{converged:.0%}",
+        )
         table.row(name, a, noise, amplitude, *figures)
         return width
 

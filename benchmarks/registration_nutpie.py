@@ -17,7 +17,7 @@ import shapezoo as sz
 from shapezoo.geometry.splines import integral_pieces
 from shapezoo.inference.diagnosis import identified_draws
 from shapezoo.models import curve_registration
-from shapezoo.models.curve_registration.cells import template_covariance
+from shapezoo.models.curve_registration.templates import prior_covariance
 
 from .curve_sets import real_sets
 from .efficiency import SEEDS, Efficiency, run_tuned
@@ -40,7 +40,7 @@ def by_hand(built: pm.Model, whitened: bool) -> pm.Model:
     segments, resolution = len(built.coords["segment"]), len(built.coords["basis"]) - 3
     segment = np.minimum(edges[1] * segments, segments - 1).astype(int)
     knot, remaining = edges[0].astype(int) * segments + segment, segment + 1 - edges[1] * segments
-    variances, vectors = np.linalg.eigh(template_covariance(resolution))
+    variances, vectors = np.linalg.eigh(prior_covariance(resolution))
     colouring, pieces = vectors * np.sqrt(variances), integral_pieces(resolution)
     srvf, floor = built.rvs_to_values[built["srvf"]].data, built["noise_floor"].get_value()
 

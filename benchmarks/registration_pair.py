@@ -26,7 +26,7 @@ def main() -> None:
     ours = np.median([efficiency.earned for _, efficiency in runs])
 
     fit = Registration(runs[0][0], 1)
-    first, second = (fit.curve_at(curve, fit.grid(POINTS)) for curve in (0, 1))
+    first, second = (fit.curves.at(curve, fit.grid(POINTS)) for curve in (0, 1))
     chains, rates = [], []
     for seed in SEEDS:
         np.random.seed(seed)  # noqa: NPY002 (the peer draws from NumPy's global generator)

@@ -1,9 +1,16 @@
 """``shapezoo register``."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from .running import DEFAULT_RUN, Run, blaming, fit
+
+
+def _number_or_text(text: str | None) -> Any:
+    try:
+        return text and float(text)
+    except ValueError:
+        return text
 
 
 def register(
@@ -17,7 +24,7 @@ def register(
     concentration: float | None = None,
     resolution: int | None = None,
     warp: Literal["template", "data"] = "template",
-    smooth: Literal["auto"] | float | None = None,
+    smooth: str | None = None,
     derivative: int = 0,
     run: Run = DEFAULT_RUN,
 ) -> int:
@@ -58,7 +65,7 @@ def register(
             concentration=concentration,
             resolution=resolution,
             warp=warp,
-            smooth=smooth,
+            smooth=_number_or_text(smooth),
             derivative=derivative,
         )
     return fit(model, f"{len(curves):,} curves from {file}", run)

@@ -16,7 +16,7 @@ from .spec import spec_of
 
 RHAT_LIMIT, LEAST_ESS = 1.01, 400
 DIVERGENT_SHARE = 0.01
-LEAST_DRAWS = 8
+LEAST_DRAWS, SHORT_RUN = 8, 500
 GENERAL_ADVICE = "Try more draws, tighter priors, or another parametrisation."
 
 
@@ -59,10 +59,9 @@ def identified_draws(idata: xr.DataTree) -> xr.Dataset:
     if "posterior" not in getattr(idata, "children", ()):
         raise InputError("this is no sampling result: it has no posterior group")
     posterior, spec = idata["posterior"].to_dataset(), spec_of(idata)
-    if spec is None:
+    if spec is None or not (identified := spec.identified(idata)):
         return posterior
-    kept = posterior.drop_vars(spec.unidentified, errors="ignore")
-    return kept.assign(spec.identified(idata))
+    return posterior.drop_vars(spec.unidentified, errors="ignore").assign(identified)
 
 
 def _labels(variable: xr.DataArray) -> list[str]:
@@ -111,8 +110,9 @@ def diagnose(idata: xr.DataTree) -> Diagnosis:
     """Judge whether a result has converged.
 
     It has if every identified quantity has R-hat at most 1.01 and bulk and tail effective sample
-    sizes of at least 400, and at most 1% of the draws diverged. A continuous variable that never
-    moves fails; a discrete one on which all chains agree passes.
+    sizes of at least 400, over two chains or more, and at most 1% of the draws diverged. A
+    continuous variable that never moves fails;
+    a discrete one on which all chains agree passes.
     """
     return diagnose_draws(idata, identified_draws(idata))
 
@@ -131,12 +131,17 @@ def diagnose_draws(idata: xr.DataTree, identified: xr.Dataset) -> Diagnosis:
     shortfall = np.maximum((table["r_hat"] - 1) / (limit - 1), LEAST_ESS / ess.clip(lower=1e-9))
     statistics: Any = idata.children.get("sample_stats", {})
     divergences = int(statistics["diverging"].sum()) if "diverging" in statistics else 0
-    spec = spec_of(idata)
+    diverging = divergences > DIVERGENT_SHARE * chains * draws
+    advice = spec.advice if (spec := spec_of(idata)) else GENERAL_ADVICE
+    if chains == 1:
+        advice = "One chain cannot show that there is no other mode: run several."
+    elif draws < SHORT_RUN and not diverging:
+        advice = f"Try more draws, or leave their number unset. If that fails: {advice}"
     return Diagnosis(
         table=table.take(np.argsort(-np.asarray(shortfall), kind="stable")),
-        converged=bool(table["ok"].all()) and divergences <= DIVERGENT_SHARE * chains * draws,
+        converged=bool(table["ok"].all()) and not diverging and chains > 1,
         max_rhat=float(table["r_hat"].max()),
         min_ess=float(ess.min()),
         divergences=divergences,
-        advice=spec.advice if spec else GENERAL_ADVICE,
+        advice=advice,
     )

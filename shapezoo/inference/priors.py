@@ -19,6 +19,9 @@ class Priors:
         self._replacements = dict(replacements or {})
         self.descriptions: dict[str, str] = {}
 
+    def replaces(self, name: str) -> bool:
+        return name in self._replacements
+
     def declare(
         self, name: str, default: TensorVariable, dims: tuple[str, ...] = (), in_words: str = ""
     ) -> TensorVariable:

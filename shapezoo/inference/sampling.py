@@ -110,7 +110,8 @@ def _run(model: pm.Model, run: Run, options: dict[str, Any]) -> xr.DataTree | No
 
 def _add_predictive_draws(idata: xr.DataTree, model: pm.Model, seed: int) -> None:
     try:
-        with _quiet_pymc():
+        # PyMC warns of Potentials and fixed variables, which leave these draws right.
+        with _quiet_pymc(), warnings.catch_warnings(action="ignore"):
             predictive = pm.sample_posterior_predictive(
                 thinned(idata, PREDICTIVE_DRAWS),
                 model=model,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor.tensor as pt
 import xarray as xr
 
 from ..data import InputError
@@ -33,12 +34,23 @@ class ModelSpec:
     findings: Callable[[xr.DataTree], list[str]]
     """The answer in plain sentences."""
     figures: Callable[[xr.DataTree], Iterator[Exhibit]]
-    predictive_check: Callable[[xr.DataTree], Exhibit]
+    predictive_check: Callable[[xr.DataTree], Exhibit | None]
     tables: Callable[[xr.DataTree], dict[str, pd.DataFrame]]
     methods: Callable[[xr.DataTree], str]
     references: tuple[str, ...]
     advice: str
     """What to try when a fit does not converge."""
+
+
+def keep(name: str, values: np.ndarray, dim: str) -> None:
+    """Let results carry a vector that the model was built from.
+
+    It is a constant, so that ``pm.set_data`` cannot change the results' data without the fit's.
+    """
+    model = pm.modelcontext(None)
+    if dim not in model.dim_lengths:
+        model.add_coord(dim, length=len(values))
+    model.register_data_var(pt.constant(values, name=name), dims=(dim,))
 
 
 def write_record(name: str, version: int, options: dict[str, Any], priors: Priors) -> None:

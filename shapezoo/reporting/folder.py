@@ -17,6 +17,7 @@ def write_results(idata: xr.DataTree, folder: Path, *, with_draws: bool = True) 
             idata.to_netcdf(partial, engine="h5netcdf")
     page = Page.of(idata)
     page.write(folder / "report.html")
+    (folder / "predictive_check.svg").unlink(missing_ok=True)  # not every fit replaces it
     for picture in page.pictures:
         with replacing(folder / f"{picture.name}.svg") as partial:
             partial.write_bytes(picture.svg)

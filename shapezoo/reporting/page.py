@@ -65,7 +65,8 @@ class Page:
         del identified
         predictive = None
         if "posterior_predictive" in idata.children:
-            predictive = Picture.of((spec.predictive_check if spec else predictive_figure)(idata))
+            exhibit = (spec and spec.predictive_check(idata)) or predictive_figure(idata)
+            predictive = Picture.of(exhibit)
         return cls(
             idata,
             spec,

@@ -73,3 +73,9 @@ def test_many_divergences_fail():
     diagnosis = sz.diagnose(az.from_dict(groups))
     assert not diagnosis.converged
     assert "diverged" in str(diagnosis)
+
+
+def test_one_chain_earns_no_verdict():
+    diagnosis = sz.diagnose(result(x=RNG.normal(size=(1, 4000))))
+    assert diagnosis.table["ok"].all()
+    assert not diagnosis.converged

@@ -5,6 +5,7 @@ number of cells set by its features keeps the answer from depending on the sampl
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,20 +13,14 @@ from scipy.fft import dct
 
 from ...data import InputError
 from ...geometry.compiled import Floats, Integers
-from ...geometry.covariance import squared_exponential
-from ...geometry.splines import cell_design
 from ...geometry.srvf import signed_root
 from .curves import Curves
 
 LEAST_RESOLUTION, MOST_RESOLUTION = 20, 120
 RESOLVED_SHARES, CELLS_PER_CYCLE = np.array([0.7, 0.9]), np.array([6, 4])
 WIDEST_CELL = 3.0  # relative to the other curves' cells at that time
-TEMPLATE_SD, TEMPLATE_LENGTH = 1.5, 2.4
-TEMPLATE_PRIOR = f"Gaussian process: sd {TEMPLATE_SD}, length scale {TEMPLATE_LENGTH} cells"
-TEMPLATE_ROUGHNESS = 0.1  # the sd of an independent part in each coefficient
 TURNING_ERROR = 0.3  # relative to the SRVF's jump between the cells around a turn
 LEAST_NOISE = 0.01
-SPLINE_NOISE = 0.1  # how closely a single curve's spline follows its cells
 
 
 class Cells(NamedTuple):
@@ -48,6 +43,10 @@ class Cells(NamedTuple):
         turns = (self.srvf[1:] * self.srvf[:-1] < 0) & (self.curve[1:] == self.curve[:-1])
         jumps = np.sqrt(resolution * np.sum(np.diff(self.srvf)[turns] ** 2) / len(self.srvf))
         return max(TURNING_ERROR * float(jumps), LEAST_NOISE)
+
+    def cover(self, curve: int, resolution: int) -> bool:
+        """Whether this curve's cells leave less than one cell's width unseen."""
+        return bool((self.end - self.start)[self.curve == curve].sum() > 1 - 1 / resolution)
 
     def without(self, curve: int) -> "Cells":
         kept = self.curve != curve
@@ -88,7 +87,8 @@ def _nearest(time: Floats, grid: Floats) -> Integers:
     return np.unique(np.searchsorted((time[1:] + time[:-1]) / 2, grid - 1e-9))
 
 
-def cut_cells(curves: Curves, resolution: int) -> Cells:
+def cut_cells(curves: Curves, resolution: int) -> tuple[Cells, Curves]:
+    """The cells, and the curves with a note of the gaps that no cell spans."""
     grid = np.linspace(0, 1, resolution + 1)
     middles = (grid[1:] + grid[:-1]) / 2
     parts, widths = [], []
@@ -105,41 +105,21 @@ def cut_cells(curves: Curves, resolution: int) -> Cells:
     # A curve may have turned several times within a long run of missing values.
     usual = np.interp((start + end) / 2, middles, np.quantile(widths, 0.5, axis=0, method="lower"))
     kept = end - start <= WIDEST_CELL * np.maximum(usual, 1 / resolution) + 1e-9
+    first, last = curves.span
+    limits = first + (last - first) * np.array([start[~kept], end[~kept]])
+    curves = replace(curves, gaps=list(zip(curve[~kept].tolist(), *limits.tolist(), strict=True)))
     curve, start, end, change = curve[kept], start[kept], end[kept], change[kept]
     variation = float(np.abs(change).sum() / (end - start).sum())
     if variation <= 1e-12 * max(np.abs(values).max() for values in curves.values):
         raise InputError("every curve is constant, so there is nothing to register")
-    return Cells(curve, start, end, signed_root(change / variation), variation)
-
-
-def template_covariance(resolution: int) -> Floats:
-    """The default prior covariance of the template's spline coefficients."""
-    centres = np.arange(resolution + 3.0)
-    smooth = squared_exponential(centres, TEMPLATE_SD, TEMPLATE_LENGTH)
-    return smooth + TEMPLATE_ROUGHNESS**2 * np.eye(len(centres))
-
-
-def fit_splines(cells: Cells, curves: int, resolution: int) -> Floats:
-    """Each curve's SRVF as a spline, (curve, basis); in its gaps, that of the average curve."""
-    design = cell_design(cells.start, cells.end, resolution)
-    ridge = np.linalg.inv(template_covariance(resolution)) * SPLINE_NOISE**2 / resolution
-
-    def fit(rows: Floats, srvf: Floats) -> Floats:
-        return np.linalg.solve(rows.T @ rows + ridge, rows.T @ srvf)
-
-    average = fit(design, cells.srvf)
-    splits = np.searchsorted(cells.curve, np.arange(1, curves))
-    own = zip(
-        np.split(design, splits), np.split(cells.srvf - design @ average, splits), strict=True
-    )
-    return average + np.array([fit(rows, srvf) for rows, srvf in own])
+    return Cells(curve, start, end, signed_root(change / variation), variation), curves
 
 
 def curve_levels(curves: Curves) -> Floats:
     """Each curve's average over all time; in its gaps it is taken to run parallel to the others."""
-    grid = (np.arange(500) + 0.5) / 500
-    pairs = zip(curves.unit_times, curves.values, strict=True)
-    values = np.array([np.interp(grid, *pair, left=np.nan, right=np.nan) for pair in pairs])
+    start, end = curves.span
+    grid = start + (end - start) * (np.arange(500) + 0.5) / 500
+    values = np.array([curves.at(curve, grid) for curve in range(len(curves.names))])
     seen = ~np.isnan(values)
     values, levels = np.nan_to_num(values), np.array([values.mean() for values in curves.values])
     # Alternate between the two effects of the additive fit, level + profile.

@@ -13,8 +13,10 @@ from ...custom_dists import DirichletIncrements, WarpedData, WarpedTemplate
 from ...data import InputError
 from ...data.errors import option
 from ...inference import Priors
-from . import cells as cutting
-from .curves import Curves, as_curves, shared_time, with_reference
+from . import templates
+from .cells import curve_levels, cut_cells, needed_resolution, supported_resolution
+from .curves import Curves
+from .inputs import gather
 from .stored import Settings, store
 
 RESOLUTIONS = range(6, 201)
@@ -39,9 +41,11 @@ def build(
     curves : DataArray, DataFrame, array or list of arrays, (curve, time)
         NaN marks a missing value.
     time : array, (time,) or (curve, time), optional
-        By default the curves' own coordinate or columns, or else equal steps from 0 to 1.
+        Numbers or dates. By default the curves' own coordinate, columns or index,
+        or else equal steps from 0 to 1.
     reference : name, position or curve, optional
-        Register to this curve instead of learning a template. Of two curves, the first by default.
+        Register to this curve instead of learning a template. Of two curves, the first is the
+        default, unless the second has clearly more values.
     concentration : float, optional
         The warps' Dirichlet parameter, stated for ten segments: 1 is loose and 100 stiff. By
         default it is learnt.
@@ -60,17 +64,17 @@ def build(
         ``warp="data"``), level and level_spread.
     """
     _check_options(concentration, resolution, warp, smooth, derivative)
-    data, position = with_reference(as_curves(curves, time), reference, shared_time(curves, time))
-    width = None
+    data, position = gather(curves, time, reference)
     if smooth or derivative:
-        data, width = data.smoothed("auto" if smooth is True or not smooth else smooth, derivative)
-    needed = cutting.needed_resolution(data)
+        data = data.smoothed("auto" if smooth is True or not smooth else smooth, derivative)
+    needed = needed_resolution(data)
     resolution = int(resolution or _default_resolution(data, needed))
-    cells = cutting.cut_cells(data, resolution)
-    settings = Settings(warp, position, resolution, needed, cells.variation, int(derivative), width)
-    if position is not None or warp == "data":
-        splines = cutting.fit_splines(cells, len(data.names), resolution)
-    moving = [index for index in range(len(data.names)) if index != position]
+    cells, data = cut_cells(data, resolution)
+    settings = Settings(warp, position, resolution, needed, cells.variation, int(derivative))
+    # A reference with gaps cannot be the template. It is then registered like any other curve,
+    # and the results are stated in its time.
+    fixed = position if position is not None and cells.cover(position, resolution) else None
+    moving = [index for index in range(len(data.names)) if index != fixed]
     coords = {
         "curve": [data.names[index] for index in moving],
         "segment": range(settings.segments),
@@ -79,26 +83,17 @@ def build(
 
     prior = Priors(priors)
     with pm.Model(coords=coords) as model:
-        if concentration is None:
-            stiffness = prior.declare("concentration", pm.LogNormal.dist(3.0, 1.0))
-        else:
-            stiffness = pm.Data("concentration", float(concentration))
-        increments = prior.declare(
-            "increments",
-            DirichletIncrements.dist(stiffness, settings.segments),
-            dims=("curve", "segment"),
-            in_words=f"DirichletIncrements(concentration, segments={settings.segments})",
-        )
-
-        if position is None:
-            smooth_srvf = pm.MvNormal.dist(0.0, cutting.template_covariance(resolution))
-            template = prior.declare("template", smooth_srvf, ("basis",), cutting.TEMPLATE_PRIOR)
+        increments = _add_warps(concentration, settings.segments, prior)
+        if fixed is None:
+            smooth_srvf = pm.MvNormal.dist(0.0, templates.prior_covariance(resolution))
+            template = prior.declare("template", smooth_srvf, ("basis",), templates.PRIOR_IN_WORDS)
             _add_levels(data, cells.variation, prior)
         else:
-            template = pm.Data("template", splines[position], dims="basis")
-            cells = cells.without(position)
+            splines = templates.fit_splines(cells, len(data.names), resolution)
+            template = pm.Data("template", splines[fixed], dims="basis")
 
         if warp == "template":
+            cells = cells if fixed is None else cells.without(fixed)
             noise = prior.declare("noise", pm.LogNormal.dist(-1.0, 1.0))
             floor = pm.Data("noise_floor", cells.turning_error(resolution))
             edges = [
@@ -110,21 +105,29 @@ def build(
             )
         else:
             kappa = prior.declare("precision", pm.Gamma.dist(1.0, 0.001))
-            WarpedData(
-                "srvf",
-                increments,
-                template,
-                kappa,
-                observed=splines[moving],
-                dims=("curve", "basis"),
-            )
+            srvf = templates.fit_splines(cells, len(data.names), resolution)[moving]
+            WarpedData("srvf", increments, template, kappa, observed=srvf, dims=("curve", "basis"))
         store(data, settings, prior)
     return model
 
 
+def _add_warps(concentration: float | None, segments: int, prior: Priors) -> TensorVariable:
+    if prior.replaces("increments"):
+        if concentration is not None:
+            raise InputError("give either concentration or priors['increments'], not both")
+        stiffness = 1.0
+    elif concentration is None:
+        stiffness = prior.declare("concentration", pm.LogNormal.dist(3.0, 1.0))
+    else:
+        stiffness = pm.Data("concentration", float(concentration))
+    default = DirichletIncrements.dist(stiffness, segments)
+    in_words = f"DirichletIncrements(concentration, segments={segments})"
+    return prior.declare("increments", default, ("curve", "segment"), in_words)
+
+
 def _add_levels(data: Curves, variation: float, prior: Priors) -> None:
     """Model the height at which each curve lies, which its SRVF leaves out."""
-    levels = cutting.curve_levels(data)
+    levels = curve_levels(data)
     scale = max(levels.std(), 1e-3 * variation)
     level = prior.declare("level", pm.Normal.dist(levels.mean(), 10 * max(scale, variation)))
     # The inverse gamma keeps the spread from zero when the curves were centred beforehand.
@@ -133,7 +136,7 @@ def _add_levels(data: Curves, variation: float, prior: Priors) -> None:
 
 
 def _default_resolution(data: Curves, needed: int) -> int:
-    supported = cutting.supported_resolution(data)
+    supported = supported_resolution(data)
     if needed > 1.5 * supported:
         warnings.warn(
             f"The curves' finest features need about {needed} cells, but only {supported} are "

@@ -24,7 +24,7 @@ def _drawn(fit: Registration, names: Sequence[Any] | None = None) -> Integers:
     known = fit.curves.names
     if names is None:
         return np.linspace(0, len(known) - 1, min(len(known), MOST_DRAWN)).round().astype(int)
-    names = [names] if isinstance(names, str) else names
+    names = np.atleast_1d(names).tolist()
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"there is no curve named {quote(str(unknown[0]))}")
     return np.array([known.index(name) for name in names])
@@ -45,7 +45,7 @@ def _name_few(ax: Axes, fit: Registration, drawn: Integers, colors: Floats) -> N
     if len(drawn) <= MOST_NAMED:
         handles = [ax.plot([], [], color=color)[0] for color in colors]
         names = [literal(fit.curves.names[curve]) for curve in drawn]
-        ax.legend(handles, names, frameon=False, fontsize="small")
+        ax.legend(handles, names, frameon=False, fontsize="small", bbox_to_anchor=(1, 1), loc=2)
 
 
 def _draw_aligned(ax: Axes, fit: Registration, drawn: Integers, colors: Any, **style: Any) -> None:
@@ -59,15 +59,10 @@ def plot_registration(idata: xr.DataTree, ax: Any = None) -> Any:
     """The curves before and after registration. Takes and returns a pair of axes."""
     fit = Registration(idata, PLOT_DRAWS)
     before, after = axes = axes_or_new(ax, 2, sharey=True)
-    drawn, time = _drawn(fit), fit.grid(LINE_POINTS)
+    drawn = _drawn(fit)
     colors = _colors(fit, drawn)
-    if fit.settings.smoothing_width is None:
-        measured = [
-            [part[curve] for curve in drawn] for part in (fit.curves.times, fit.curves.values)
-        ]
-        lines(before, measured[0], measured[1], colors)
-    else:
-        lines(before, [time] * len(drawn), [fit.curve_at(curve, time) for curve in drawn], colors)
+    times = [np.union1d(fit.grid(LINE_POINTS), fit.curves.times[curve]) for curve in drawn]
+    lines(before, times, list(map(fit.curves.at, drawn, times)), colors)
     _draw_aligned(after, fit, drawn, colors)
     _label(before, fit, "Before", drawn)
     _label(after, fit, "After", drawn)
@@ -115,7 +110,7 @@ def plot_template(idata: xr.DataTree, ax: Axes | None = None, *, srvf: bool = Fa
     else:
         _draw_aligned(ax, Registration(idata, PLOT_DRAWS), drawn, MUTED, alpha=0.35)
         band(ax, time, fit.template(time), label, ACCENT)
-        average = np.ma.masked_invalid([fit.curve_at(curve, time) for curve in fit.everyone])
+        average = np.ma.masked_invalid([fit.curves.at(curve, time) for curve in fit.everyone])
         ax.plot(time, average.mean(axis=0), "--", color=INK, label="mean before registration")
         _label(ax, fit, "Template", drawn)
     ax.legend(frameon=False, fontsize="small")

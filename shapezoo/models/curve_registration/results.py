@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from scipy.integrate import cumulative_trapezoid
-from scipy.interpolate import CubicSpline
 
 from ...data import InputError
 from ...geometry.compiled import Floats, Integers
 from ...geometry.splines import uniform_basis
 from ...geometry.warps import evaluate_warps, invert_mean_warp
 from ...inference.spec import draws_of, thinned
+from .inputs import as_times
 from .stored import load
 
 MOST_BYTES = 2e9
@@ -30,6 +30,7 @@ class Registration:
         self.increments = self.draws("increments")
         # The likelihood's warp runs from observed time to template time unless it warps the data.
         self.inverse = self.settings.warp == "template"
+        self.reference_is_template = self.increments.shape[1] < len(self.everyone)
         self._template_times: dict[bytes, Floats] = {}
 
     def draws(self, name: str) -> Floats:
@@ -45,7 +46,10 @@ class Registration:
             measured = np.unique(np.concatenate(self.curves.times))
             shared = len(measured) <= 2 * max(map(len, self.curves.times))
             return measured if shared else self.grid()
-        time, slack = np.atleast_1d(np.asarray(time, float)), 1e-9 * (self.end - self.start)
+        time, origin = as_times(np.atleast_1d(time), self.curves.origin)
+        if origin != self.curves.origin:
+            raise InputError("time must be numbers, as the curves' times were")
+        slack = 1e-9 * (self.end - self.start)
         if time.ndim > 1 or not ((time >= self.start - slack) & (time <= self.end + slack)).all():
             raise InputError(f"time must be a vector within {self.start:g} to {self.end:g}")
         return time
@@ -53,10 +57,13 @@ class Registration:
     def template_time(self, time: Floats) -> Floats:
         """Where on the sampled template each of the centred times lies: (draw, time)."""
         unit = ((time - self.start) / (self.end - self.start)).clip(0, 1)
-        if self.settings.reference is not None:
+        if self.reference_is_template:
             return np.tile(unit, (len(self.increments), 1))
         if (key := unit.tobytes()) not in self._template_times:
-            self._template_times[key] = invert_mean_warp(self.increments, self.inverse, unit)
+            reference, centres = self.settings.reference, self.increments
+            if reference is not None:
+                centres = centres[:, reference : reference + 1].copy()
+            self._template_times[key] = invert_mean_warp(centres, self.inverse, unit)
         return self._template_times[key]
 
     def warps(self, time: Floats, curves: Integers | None = None) -> Floats:
@@ -67,26 +74,19 @@ class Registration:
                 f"the result would take {size / 1e9:.1f} GB: ask for fewer draws= or times"
             )
         reference = self.settings.reference
-        rows = curves if reference is None else (curves - (curves >= reference)).clip(0)
+        rows = curves
+        if self.reference_is_template and reference is not None:
+            rows = (curves - (curves >= reference)).clip(0)
         warps = evaluate_warps(self.increments, rows, self.inverse, self.template_time(time))
         warps *= self.end - self.start
         warps += self.start
         warps[:, curves == reference] = time
         return warps
 
-    def curve_at(self, curve: int | np.integer, time: Floats) -> Floats:
-        """One curve between its measurements; NaN before the first and after the last."""
-        measured, values = self.curves.times[curve], self.curves.values[curve]
-        slack = 1e-9 * (self.end - self.start)
-        inside = (time >= measured[0] - slack) & (time <= measured[-1] + slack)
-        if self.settings.smoothing_width is None:
-            return np.where(inside, np.interp(time, measured, values), np.nan)
-        return np.where(inside, CubicSpline(measured, values)(time), np.nan)
-
     def align(self, warps: Floats, curves: Integers | None = None) -> Floats:
         """Replace warps (..., curve, time) by the curves' values at those times."""
         for row, curve in enumerate(self.everyone if curves is None else curves):
-            warps[..., row, :] = self.curve_at(curve, warps[..., row, :])
+            warps[..., row, :] = self.curves.at(curve, warps[..., row, :])
         return warps
 
     def _srvf_nodes(self) -> Floats:
@@ -104,7 +104,7 @@ class Registration:
     def template(self, time: Floats) -> Floats:
         """Shape (draw, time)."""
         if self.settings.reference is not None:
-            return np.tile(self.curve_at(self.settings.reference, time), (len(self.increments), 1))
+            return np.tile(self.curves.at(self.settings.reference, time), (len(self.increments), 1))
         velocity, damped = self._shapes(time)
         return velocity + self._restoration() * damped + self.draws("level")[:, None]
 
@@ -176,7 +176,7 @@ def warps(idata: xr.DataTree, time: Any = None, *, draws: int | None = None) -> 
 def aligned(idata: xr.DataTree, time: Any = None, *, draws: int | None = None) -> xr.DataArray:
     """The curves with their timing taken out, (chain, draw, curve, time); options as in `warps`.
 
-    NaN where the warp leads to before a curve's first measurement or after its last.
+    NaN where the warp leads beyond a curve's measurements, or into a long gap.
     """
     fit = Registration(idata, draws)
     time = fit.times(time)
@@ -200,14 +200,15 @@ def template(
 
 def identified(idata: xr.DataTree) -> xr.Dataset:
     """The centred warps and template: a warp shared by all curves is not identified by the data."""
+    if "increments" not in idata["posterior"]:
+        return xr.Dataset()
     fit = Registration(idata)
     knots = fit.grid(fit.settings.segments + 1)[1:-1]
     warp = fit.labelled(fit.warps(knots), "warp", knots).reset_coords(drop=True).rename(time="knot")
     if fit.settings.reference is not None:
-        return warp.drop_isel(curve=fit.settings.reference).to_dataset()
-    if "template" not in idata["posterior"]:
-        return warp.to_dataset()
-    time = fit.grid(fit.settings.resolution + 1)
-    return xr.Dataset(
-        {"warp": warp, "template_srvf": fit.labelled(fit.template_srvf(time), "", time)}
-    )
+        warp = warp.drop_isel(curve=fit.settings.reference)
+    found = warp.to_dataset()
+    if "template" in idata["posterior"]:
+        time = fit.grid(fit.settings.resolution + 1)
+        found["template_srvf"] = fit.labelled(fit.template_srvf(time), "template_srvf", time)
+    return found

@@ -1,30 +1,27 @@
 """What a result carries besides its draws: written by ``build``, read by everything after."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Literal
 
 import numpy as np
-import pymc as pm
 import xarray as xr
 
 from ...inference import Priors
-from ...inference.spec import options_of, write_record
+from ...inference.spec import keep, options_of, write_record
 from .curves import Curves
 
 NAME, FORMAT_VERSION = "curve_registration", 1
-_LABELS = ("names", "value_label", "time_label", "covariates")
 
 
 @dataclass(frozen=True)
 class Settings:
     warp: Literal["template", "data"]
     reference: int | None
-    """The position among all the curves of the one that serves as the template."""
+    """The position among all the curves of the one in whose time the results are stated."""
     resolution: int
     needed_resolution: int
     variation: float
     derivative: int
-    smoothing_width: float | None
 
     @property
     def segments(self) -> int:
@@ -33,15 +30,16 @@ class Settings:
 
 def store(curves: Curves, settings: Settings, priors: Priors) -> None:
     """Add the registered curves and the settings to the current model."""
-    pm.Data("points", np.array([len(time) for time in curves.times]))
-    pm.Data("point_time", np.concatenate(curves.times), dims="point")
-    pm.Data("point_value", np.concatenate(curves.values), dims="point")
-    labels = {name: getattr(curves, name) for name in _LABELS}
-    write_record(NAME, FORMAT_VERSION, {"settings": asdict(settings), "labels": labels}, priors)
+    notes = {field.name: getattr(curves, field.name) for field in fields(curves)}
+    times, values = notes.pop("times"), notes.pop("values")
+    keep("points", np.array([len(time) for time in times]), "measured_curve")
+    keep("point_time", np.concatenate(times), "point")
+    keep("point_value", np.concatenate(values), "point")
+    write_record(NAME, FORMAT_VERSION, {"settings": asdict(settings), "curves": notes}, priors)
 
 
 def load(idata: xr.DataTree) -> tuple[Curves, Settings]:
     options, data = options_of(idata, NAME), idata["constant_data"].dataset
     splits = data["points"].values.cumsum()[:-1]
     times, values = (np.split(data[name].values, splits) for name in ("point_time", "point_value"))
-    return Curves(times=times, values=values, **options["labels"]), Settings(**options["settings"])
+    return Curves(times=times, values=values, **options["curves"]), Settings(**options["settings"])

@@ -58,11 +58,20 @@ def _share_explained(fit: Registration) -> float:
     return 1 - variance(after) / variance(before) if variance(before) > 0 else 0.0
 
 
+def _binding_floor(fit: Registration) -> float | None:
+    if fit.settings.warp == "data":
+        return None
+    floor = fit.draws("noise_floor")[0]
+    return floor if np.median(fit.draws("noise")) < floor else None
+
+
 def findings(idata: xr.DataTree) -> list[str]:
     fit = Registration(idata, SUMMARY_DRAWS)
     curves, settings = fit.curves, fit.settings
     reference = settings.reference
-    target = "a template learnt from all of them" if reference is None else curves.names[reference]
+    target = "a template learnt from all of them"
+    if reference is not None:
+        target = f"the one named {curves.names[reference]}"
     said = [f"{len(curves.names):,} curves were registered to {target}."]
     if (share := _share_explained(Registration(idata, 25))) >= 0.005:
         said.append(f"Timing explains {share:.0%} of the variance between them, level apart.")
@@ -80,6 +89,13 @@ def findings(idata: xr.DataTree) -> list[str]:
         said.append(
             f"The warps' concentration is {_in_words(fit.draws('concentration'))}; "
             "1 is very loose timing and 100 very stiff."
+        )
+    if gapped := len({curve for curve, _, _ in curves.gaps}):
+        said.append(f"Long runs of missing values were not bridged, in {gapped:,} of the curves.")
+    if (floor := _binding_floor(fit)) is not None:
+        said.append(
+            f"The curves agree more closely than the cells can resolve, so the noise was held at "
+            f"its floor of {floor:.2g}, and the intervals are on the cautious side."
         )
     if settings.needed_resolution > 1.5 * settings.resolution:
         said.append(
@@ -116,7 +132,9 @@ def figures(idata: xr.DataTree) -> Iterator[Exhibit]:
     yield Exhibit("template", caption, figure)
 
 
-def predictive_check(idata: xr.DataTree) -> Exhibit:
+def predictive_check(idata: xr.DataTree) -> Exhibit | None:
+    if "srvf" not in idata["posterior_predictive"]:
+        return None
     figure, axes = new_figure(1, 2)
     plot_predictive(idata, axes)
     caption = (
@@ -151,11 +169,11 @@ def methods(idata: xr.DataTree) -> str:
     fit = Registration(idata, 1)
     settings, posterior = fit.settings, idata["posterior"]
     said = []
-    if settings.smoothing_width is not None:
+    if fit.curves.smoothing_width is not None:
         differentiated = ("", " and differentiated", " and differentiated twice")
         said.append(
             f"The curves were smoothed by penalised splines (bandwidth "
-            f"{settings.smoothing_width:.3g}){differentiated[settings.derivative]}; the "
+            f"{fit.curves.smoothing_width:.3g}){differentiated[settings.derivative]}; the "
             "uncertainty of that step is not carried forward."
         )
     said.append(
@@ -166,18 +184,26 @@ def methods(idata: xr.DataTree) -> str:
     )
     if "concentration" in posterior:
         said.append("Their concentration was estimated.")
-    else:
+    elif "concentration" in fit.idata["constant_data"]:
         fixed = fit.draws("concentration")[0]
         said.append(f"Their concentration, stated for ten segments, was fixed at {fixed:g}.")
     if settings.warp == "template":
-        said.append("Unlike the paper, the model warps the template rather than the data.")
+        said.append(
+            "Unlike the paper, the model warps the template rather than the data, and keeps the "
+            f"noise above the cells' own error ({fit.draws('noise_floor')[0]:.2g})."
+        )
     if settings.reference is None:
         said.append(
             "The template's square-root velocity was a cubic spline, and the curves' levels were "
             "Gaussian. In each draw, the warps were centred so that their mean is the identity."
         )
-    else:
+    elif fit.reference_is_template:
         said.append(f"The curve {fit.curves.names[settings.reference]} served as the template.")
+    else:
+        said.append(
+            f"As the reference, {fit.curves.names[settings.reference]}, has gaps, a template was "
+            "learnt from all curves, and the warps were restated in the reference's time."
+        )
     return " ".join(said)
 
 

@@ -16,9 +16,10 @@ from .cells import Cells, Fit, fit_cells, log_increments, sum_squares, total
 from .state import Tuning, Weights
 
 ACCEPTANCE = 0.78
-TRAJECTORY_LENGTH = (
-    2.3  # in radians of a Gaussian orbit; at pi, distances from the mean never change
-)
+# In radians of a Gaussian orbit. At pi, distances from the mean would never change.
+TRAJECTORY_LENGTH = 2.2
+# Spreads in between lengthen the trajectories. Beyond, a curve has modes that need the lattice.
+USUAL_SPREAD, WIDEST_SPREAD = 1.2, 2.6
 MOST_LEAPFROGS = 10
 
 
@@ -135,6 +136,17 @@ def _energy(knots: Floats, momentum: Floats, squares: Floats, weights: Weights) 
 
 
 @kernel
+def _leapfrogs(tuning: Tuning, rng: Generator) -> int:
+    """Enough steps to cross the widest of the curves' conditionals."""
+    widest = USUAL_SPREAD
+    for spread in tuning.spread:
+        widest = max(widest, min(spread, WIDEST_SPREAD))
+    mean_step = total(tuning.step_size) / len(tuning.step_size)
+    length = TRAJECTORY_LENGTH * math.sqrt(widest / USUAL_SPREAD)
+    return int(min(length / mean_step + rng.random(), MOST_LEAPFROGS))
+
+
+@kernel
 def move_warps(
     cells: Cells,
     pieces: Floats,
@@ -160,8 +172,7 @@ def move_warps(
     squares = sum_squares(cells, fit)
     energy = _energy(knots, momentum, squares, weights)
 
-    mean_step = total(tuning.step_size) / curves
-    leapfrogs = int(min(TRAJECTORY_LENGTH / mean_step + rng.random(), MOST_LEAPFROGS))
+    leapfrogs = _leapfrogs(tuning, rng)
     moved = knots.copy()
     for leap in range(leapfrogs):
         _kick(momentum, knot_force(cells, fit, moved, weights), metric, step, 1.0 if leap else 0.5)

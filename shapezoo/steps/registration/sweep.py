@@ -20,6 +20,7 @@ from .template import fill_pieces, overrelaxed_deviation, place_template, templa
 BEND_RATE = 0.3
 SURVEY_PERIOD = 40  # in warm-up, every curve tries the lattice once in this many sweeps
 LEAST_JUMP_RATE = 0.005
+JUMPING_SWEEPS = 0.5  # jumps are gathered into this share of the sweeps, to share their set-up
 FLAT_SEGMENTS_BELOW = 2.5  # the Dirichlet parameter under which increments come close to zero
 
 
@@ -83,18 +84,20 @@ def update_template(
 
 
 @kernel
-def _choose_jumpers(tuning: Tuning, warming_up: bool, rng: Generator) -> Integers:
+def _choose_jumpers(plan: Plan, tuning: Tuning, warming_up: bool, rng: Generator) -> Integers:
     """A lattice draw costs tens of trajectories, so it goes to the curves with several modes."""
     curves = len(tuning.spread)
+    # A learnt concentration mixes more slowly than any curve, so more jumps would be wasted.
+    eagerness = 0.12 if plan.learns_concentration else 0.4
     rate = np.empty(curves)
     for curve in range(curves):
-        rate[curve] = min(max(0.15 * (tuning.spread[curve] - 1.6), 0.0), 0.5)
+        rate[curve] = min(eagerness * max(tuning.spread[curve] - 1.7, 0.0), JUMPING_SWEEPS)
     # Where some curves have several modes, others may have one that warm-up did not see.
-    shared = LEAST_JUMP_RATE + 0.5 * total(rate) / curves + 0.1 / curves**2
+    shared = LEAST_JUMP_RATE + 0.3 * total(rate) / curves + 0.1 / curves**2
     survey = warming_up and tuning.sweeps[0] % SURVEY_PERIOD == SURVEY_PERIOD // 2
     chosen, count = np.empty(curves, np.int64), 0
-    for curve in range(curves):
-        if survey or rng.random() < rate[curve] + shared:
+    for curve in range(curves if survey or rng.random() < JUMPING_SWEEPS else 0):
+        if survey or rng.random() * JUMPING_SWEEPS < rate[curve] + shared:
             chosen[count] = curve
             count += 1
     return chosen[:count]
@@ -118,7 +121,7 @@ def advance(
         weights = weights_of(plan, state)
         if plan.learns_template:
             update_template(cells, plan, state, weights, tuning, gain, rng)
-        chosen = _choose_jumpers(tuning, warming_up, rng)
+        chosen = _choose_jumpers(plan, tuning, warming_up, rng)
         if len(chosen):
             memory = 0.25 if warming_up else 0.0
             jump_warps(cells, state.pieces, state.knots, weights, tuning, chosen, memory, rng)

@@ -1,5 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -66,7 +67,7 @@ def test_times_outside_the_data_and_foreign_results_are_refused(hip_fit):
 
 @pytest.mark.parametrize(("warp", "share_left"), [("template", 0.3), ("data", 0.4)])
 def test_planted_warps_and_template_are_recovered_in_the_users_units(warp, share_left):
-    curves, truth = simulate(two_peaks, 0, concentration=15, noise=0.03, curves=15)
+    curves, truth, _ = simulate(two_peaks, 0, concentration=15, noise=0.03, curves=15)
     idata = fit(50 * curves + 100, np.linspace(10, 30, 200), warp=warp)
     found = registration.warps(idata, 10 + 20 * CHECKED_TIMES).mean(DRAWS)
     assert np.std((found - 10) / 20 - truth) < share_left * np.std(truth - CHECKED_TIMES)
@@ -80,13 +81,13 @@ def test_planted_warps_and_template_are_recovered_in_the_users_units(warp, share
 
 
 def test_noise_does_not_shrink_the_template():
-    curves, _ = simulate(two_peaks, 1, concentration=50, noise=0.5, curves=60)
+    curves, _, _ = simulate(two_peaks, 1, concentration=50, noise=0.5, curves=60)
     template = registration.template(fit(curves), draws=100).mean(DRAWS)
     assert float(template.std()) == pytest.approx(two_peaks(template.time.values).std(), rel=0.1)
 
 
 def test_gaps_and_times_that_differ_by_curve():
-    curves, truth = simulate(two_peaks, 2, concentration=15, noise=0.03, curves=12, points=400)
+    curves, truth, _ = simulate(two_peaks, 2, concentration=15, noise=0.03, curves=12, points=400)
     curves[np.random.default_rng(0).random(curves.shape) < 0.85] = np.nan
     curves[0, :80] = curves[1, 330:] = curves[2, 150:250] = np.nan
     idata = fit(curves, np.linspace(0, 1, 400))
@@ -95,21 +96,50 @@ def test_gaps_and_times_that_differ_by_curve():
     early = registration.aligned(idata, [0.02, 0.5], draws=5).sel(curve=0)
     assert early[..., 0].isnull().all()
     assert early[..., 1].notnull().all()
+    assert registration.aligned(idata, [0.5], draws=5).sel(curve=2).isnull().all()
 
 
 def test_six_oscillations_register():
-    curves, truth = simulate(six_oscillations, 0, concentration=6, noise=0.1, curves=12)
+    curves, truth, _ = simulate(six_oscillations, 0, concentration=6, noise=0.1, curves=12)
     idata = fit(curves)
     assert sz.diagnose(idata).converged
     assert warp_error(idata, truth) < 0.005
 
 
 def test_noiseless_curves_converge_without_overconfidence():
-    curves, truth = simulate(two_oscillations, 1, concentration=6, noise=0.0, curves=20)
+    curves, truth, _ = simulate(two_oscillations, 1, concentration=6, noise=0.0, curves=20)
     idata = fit(curves)
     lower, upper = registration.warps(idata, CHECKED_TIMES).quantile([0.05, 0.95], DRAWS).values
     assert sz.diagnose(idata).converged
     assert np.mean((lower < truth) & (truth < upper)) > 0.85
+
+
+def test_timing_is_uncertain_where_the_reference_has_a_gap():
+    time, powers = np.linspace(0, 1, 60), np.linspace(0.8, 1.25, 6)
+    curves = np.sin(9 * time ** powers[:, None])
+    curves[0, :25] = np.nan
+    idata = fit(curves, reference=0)
+    assert sz.diagnose(idata).converged
+    checked = np.array([0.2, 0.7])
+    lower, upper = registration.warps(idata, checked)[:, :, 1:].quantile([0.01, 0.99], DRAWS).values
+    truth = checked ** (0.8 / powers[1:, None])
+    assert ((lower < truth) & (truth < upper)).all()
+    assert (upper - lower)[:, 0].min() > 2 * (upper - lower)[:, 1].max()
+
+
+def test_results_take_dates_when_the_curves_had_them(hips):
+    dates = pd.date_range("2020-02-20", periods=20, tz="Europe/Oslo")
+    idata = fit(pd.DataFrame(hips.values, columns=dates))
+    by_date = registration.warps(idata, dates[3:5], draws=2)
+    xr.testing.assert_identical(by_date, registration.warps(idata, [3, 4], draws=2))
+
+
+def test_without_sampled_warps_the_template_itself_is_diagnosed(hip_fit):
+    fixed = hip_fit.copy()
+    fixed["posterior"] = hip_fit["posterior"].dataset.drop_vars("increments")
+    variables = set(sz.diagnose(fixed).table["variable"])
+    assert "template" in variables
+    assert "warp" not in variables
 
 
 def test_a_late_curve_has_a_warp_above_the_identity_and_the_reference_none():

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 import xarray as xr
 
@@ -7,7 +8,7 @@ import shapezoo as sz
 from shapezoo.data import InputError
 from shapezoo.models.curve_registration import build
 from shapezoo.models.curve_registration.cells import curve_levels, needed_resolution
-from shapezoo.models.curve_registration.curves import as_curves
+from shapezoo.models.curve_registration.inputs import as_curves, gather
 
 
 def cells(model):
@@ -27,6 +28,7 @@ FORMS = {
     "lists": lambda c: (c.values.tolist(), c.time.values.tolist()),
     "frame": lambda c: (c.to_pandas(),),
     "times by curve": lambda c: (c.values, np.tile(c.time, (len(c), 1))),
+    "series": lambda c: ([row.to_pandas() for row in c],),
     "unsorted": lambda c: (c[:, ::-1],),
     "other units": lambda c: (c.values / 1000 + 7, 3600 * c.time.values + 5),
     "dates": lambda c: (c.assign_coords(time=pd.date_range("2020-02-20", periods=20)),),
@@ -80,6 +82,47 @@ def test_the_reference_is_a_name_a_position_or_a_curve(hips):
     assert build(hips[:2]).coords["curve"] == ("2",)
 
 
+@pytest.mark.parametrize("dims", [("obs",), ("curve", "obs")])
+def test_a_time_coordinate_need_not_be_the_index(dims, hips):
+    time = np.broadcast_to(18 * hips.time.values**2, hips.shape[-len(dims) :])
+    curves = xr.DataArray(hips.values, {"time": (dims, time)}, ("curve", "obs"))
+    for given in (curves, curves.T):
+        np.testing.assert_array_equal(as_curves(given).times[2], 18 * hips.time**2)
+
+
+def test_curves_of_unequal_length_without_times_each_run_from_0_to_1():
+    curves = as_curves([np.sin(np.linspace(0, 9, points)) for points in (40, 80)])
+    assert [(time[0], time[-1]) for time in curves.times] == [(0, 1), (0, 1)]
+
+
+def test_a_dated_reference_shares_the_curves_origin(hips):
+    frame = pd.DataFrame(hips.values, columns=pd.date_range("2020-01-01", periods=20))
+    curves, position = gather(frame, None, frame.iloc[0, 5:])
+    assert curves.times[position][0] == 5
+    assert curves.names == list(range(7))
+
+
+def test_of_two_curves_the_fuller_is_the_reference(hips):
+    assert gather(hips[:2].where((hips.curve != "1") | (hips.time > 0.4)), None, None)[1] == 1
+
+
+def test_a_transposed_array_is_noticed():
+    with pytest.warns(UserWarning, match="transposed"):
+        build(waves(1, 200, noise=0.01).T)
+
+
+def test_replaced_increments_leave_no_loose_concentration(hips):
+    priors = {"increments": sz.custom_dists.DirichletIncrements.dist(5.0, 10)}
+    assert "concentration" not in build(hips, priors=priors).named_vars
+    with pytest.raises(InputError, match="not both"):
+        build(hips, concentration=3, priors=priors)
+
+
+def test_the_stored_curves_cannot_be_swapped_under_the_fit(hips):
+    with pytest.raises(TypeError, match="SharedVariable"):
+        pm.set_data({"point_value": np.zeros(hips.size)}, model=build(hips))
+
+
 GOOD = waves(1, 30)[:3]
 
 
@@ -110,7 +153,7 @@ def test_bad_input_gets_a_clear_error(arguments, options, message):
 
 
 def test_velocity_is_in_the_users_units():
-    velocities, _ = as_curves(sz.data.load_curves("growth_girls")).smoothed("auto", 1)
+    velocities = as_curves(sz.data.load_curves("growth_girls")).smoothed("auto", 1)
     assert velocities.value_label == "height velocity (cm/years)"
     gain = np.mean(
         [np.trapezoid(*pair) for pair in zip(velocities.values, velocities.times, strict=True)]

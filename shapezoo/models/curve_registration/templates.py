@@ -1,0 +1,32 @@
+"""SRVFs as splines: the template's prior, and the splines of given curves."""
+
+import numpy as np
+
+from ...geometry.compiled import Floats
+from ...geometry.covariance import squared_exponential
+from ...geometry.splines import cell_design
+from .cells import Cells
+
+SD, LENGTH = 1.5, 2.4  # the length is in cells
+ROUGHNESS = 0.1  # the sd of an independent part in each coefficient, for the cusps at turns
+PRIOR_IN_WORDS = f"Gaussian process: sd {SD}, length scale {LENGTH} cells, roughness {ROUGHNESS}"
+FOLLOWING_NOISE = 0.1  # how closely a single curve's spline follows its cells
+
+
+def prior_covariance(resolution: int) -> Floats:
+    centres = np.arange(resolution + 3.0)
+    return squared_exponential(centres, SD, LENGTH) + ROUGHNESS**2 * np.eye(len(centres))
+
+
+def fit_splines(cells: Cells, curves: int, resolution: int) -> Floats:
+    """Each curve's SRVF as a spline, (curve, basis); in its gaps, that of the average curve."""
+    design = cell_design(cells.start, cells.end, resolution)
+    ridge = np.linalg.inv(prior_covariance(resolution)) * FOLLOWING_NOISE**2 / resolution
+
+    def fit(rows: Floats, srvf: Floats) -> Floats:
+        return np.linalg.solve(rows.T @ rows + ridge, rows.T @ srvf)
+
+    average = fit(design, cells.srvf)
+    splits = np.searchsorted(cells.curve, np.arange(1, curves))
+    designs, departures = np.split(design, splits), np.split(cells.srvf - design @ average, splits)
+    return average + np.array(list(map(fit, designs, departures)))
