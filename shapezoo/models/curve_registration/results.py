@@ -14,7 +14,7 @@ from ...inference.spec import draws_of, thinned
 from .inputs import as_times
 from .stored import load
 
-MOST_BYTES = 2e9
+MOST_BYTES, VALUES_AT_ONCE = 2e9, 4_000_000
 GRID_POINTS = 101
 NODES_PER_CELL = 12  # for integrating the template
 
@@ -83,6 +83,15 @@ class Registration:
         warps[:, curves == reference] = time
         return warps
 
+    def blocks(self, time: Floats) -> list[Integers]:
+        """The curves in groups whose warps at ``time`` take little memory."""
+        size = max(VALUES_AT_ONCE // (len(self.increments) * len(time)), 1)
+        return np.split(self.everyone, range(size, len(self.everyone), size))
+
+    def mean_warps(self, time: Floats) -> Floats:
+        """Shape (curve, time)."""
+        return np.vstack([self.warps(time, block).mean(axis=0) for block in self.blocks(time)])
+
     def align(self, warps: Floats, curves: Integers | None = None) -> Floats:
         """Replace warps (..., curve, time) by the curves' values at those times."""
         for row, curve in enumerate(self.everyone if curves is None else curves):
@@ -105,32 +114,34 @@ class Registration:
         """Shape (draw, time)."""
         if self.settings.reference is not None:
             return np.tile(self.curves.at(self.settings.reference, time), (len(self.increments), 1))
-        velocity, damped = self._shapes(time)
-        return velocity + self._restoration() * damped + self.draws("level")[:, None]
+        return self._integrated(time) + self._lost_shape(time) + self.draws("level")[:, None]
 
-    def _shapes(self, time: Floats) -> Floats:
-        """The integrals of q |q| and of q, each with average zero: (2, draw, time)."""
-        srvf, grid = self._srvf_nodes(), self.grid(2 * GRID_POINTS + 1)[1::2]
-        points, step = self.template_time(np.concatenate([grid, time])), 1 / (srvf.shape[1] - 1)
-        slopes = (srvf * np.abs(srvf), srvf)
-        shapes = np.array(
-            [_at(cumulative_trapezoid(f, dx=step, initial=0), points) for f in slopes]
-        )
-        average = shapes[..., : len(grid)].mean(axis=2, keepdims=True)
-        return self.settings.variation * (shapes[..., len(grid) :] - average)
+    def _middles(self) -> Floats:
+        return self.grid(2 * NODES_PER_CELL * self.settings.resolution + 1)[1::2]
 
-    def _restoration(self) -> float:
-        """The b for which the integral of q |q| + b q is closest to the mean aligned curve.
+    def _integrated(self, time: Floats) -> Floats:
+        """The integral of q |q| that has average zero: (draw, time)."""
+        srvf = self._srvf_nodes()
+        shape = cumulative_trapezoid(srvf * np.abs(srvf), dx=1 / (srvf.shape[1] - 1), initial=0)
+        average = _at(shape, self.template_time(self._middles())).mean(axis=1, keepdims=True)
+        return self.settings.variation * (_at(shape, self.template_time(time)) - average)
+
+    def _lost_shape(self, time: Floats) -> Floats:
+        """What the aligned curves have, on average and smoothed, that the integral lacks.
 
         Noise flips the sign of small slopes and so pulls the mean SRVF towards zero. On noisy
-        curves, integrating q |q| alone would give a template with half their amplitude.
+        curves, integrating it alone would give a template with half their amplitude.
         """
-        few, time = Registration(self._all_draws, 5), self.grid()
-        curves = np.ma.masked_invalid(few.align(few.warps(time)))
-        velocity, damped = few._shapes(time).mean(axis=1)
-        missing = (curves - velocity).mean(axis=0)
-        missing = (missing - missing.mean(axis=1, keepdims=True)).mean(axis=0).filled(0.0)
-        return max(missing @ damped / (damped @ damped), 0.0) if damped.any() else 0.0
+        few, grid = Registration(self._all_draws, 10), self._middles()
+        lost = np.ma.masked_invalid(few.align(few.mean_warps(grid))) - few._integrated(grid).mean(
+            axis=0
+        )
+        lost = (lost - lost.mean(axis=1, keepdims=True)).mean(axis=0).filled(0.0)
+        at_grid, at_time = (
+            uniform_basis((points - self.start) / (self.end - self.start), self.settings.segments)
+            for points in (grid, time)
+        )
+        return at_time @ np.linalg.lstsq(at_grid, lost - lost.mean())[0]
 
     def labelled(self, values: Floats, name: str, time: Floats) -> xr.DataArray:
         posterior = self.idata["posterior"]
@@ -207,7 +218,8 @@ def identified(idata: xr.DataTree) -> xr.Dataset:
     warp = fit.labelled(fit.warps(knots), "warp", knots).reset_coords(drop=True).rename(time="knot")
     if fit.settings.reference is not None:
         warp = warp.drop_isel(curve=fit.settings.reference)
-    found = warp.to_dataset()
+    # Under its own name, the axis would be aligned with the posterior's, reference and all.
+    found = warp.rename(curve="warped_curve").to_dataset()
     if "template" in idata["posterior"]:
         time = fit.grid(fit.settings.resolution + 1)
         found["template_srvf"] = fit.labelled(fit.template_srvf(time), "template_srvf", time)

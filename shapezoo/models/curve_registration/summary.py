@@ -1,7 +1,6 @@
 """What the report and the command say about a registration."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from .stored import FORMAT_VERSION, NAME
 
 SUMMARY_DRAWS = 250  # of each chain
 TABLE_TIMES = 101
-VALUES_AT_ONCE = 4_000_000
 
 
 def _interval(draws: Floats) -> dict[str, Floats]:
@@ -33,22 +31,15 @@ def _in_words(draws: Floats) -> str:
 def _lags(fit: Registration) -> Floats:
     """Each curve's lag behind the template, averaged over time: (draw, curve)."""
     time = fit.grid(4 * fit.settings.segments + 1)[1::2]
-    blocks = [fit.warps(time, block).mean(axis=2) for block in _blocks(fit, time)]
+    blocks = [fit.warps(time, block).mean(axis=2) for block in fit.blocks(time)]
     return np.hstack(blocks) - time.mean()
-
-
-def _blocks(fit: Registration, time: Floats) -> list[Any]:
-    size = max(VALUES_AT_ONCE // (len(fit.increments) * len(time)), 1)
-    return np.split(fit.everyone, range(size, len(fit.everyone), size))
 
 
 def _share_explained(fit: Registration) -> float:
     """How much of the variance between curves, level apart, registration removes."""
     time = fit.grid()
     before = fit.align(np.tile(time, (len(fit.everyone), 1)))
-    after = fit.align(
-        np.vstack([fit.warps(time, block).mean(axis=0) for block in _blocks(fit, time)])
-    )
+    after = fit.align(fit.mean_warps(time))
 
     def variance(curves: Floats) -> float:
         departures = np.ma.masked_invalid(curves)
@@ -151,7 +142,7 @@ def tables(idata: xr.DataTree) -> dict[str, pd.DataFrame]:
     time = time if len(time) <= 2 * TABLE_TIMES else fit.grid(TABLE_TIMES)
     names = np.array(fit.curves.names)
     parts: dict[str, list[pd.DataFrame]] = {"warps": [], "aligned": []}
-    for block in _blocks(fit, time):
+    for block in fit.blocks(time):
         keys = {"curve": names[block].repeat(len(time)), "time": np.tile(time, len(block))}
         draws = fit.warps(time, block)
         parts["warps"].append(pd.DataFrame(keys | _interval(draws.reshape(len(draws), -1))))
