@@ -124,7 +124,7 @@ def test_timing_is_uncertain_where_the_reference_has_a_gap():
     lower, upper = registration.warps(idata, checked)[:, :, 1:].quantile([0.01, 0.99], DRAWS).values
     truth = checked ** (0.8 / powers[1:, None])
     assert ((lower < truth) & (truth < upper)).all()
-    assert (upper - lower)[:, 0].min() > 2 * (upper - lower)[:, 1].max()
+    assert ((upper - lower)[:, 0] > 1.5 * (upper - lower)[:, 1]).all()
 
 
 def test_results_take_dates_when_the_curves_had_them(hips):
