@@ -5,6 +5,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -23,3 +25,17 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function into each caller, so that it can take a kernel and still be cached."""
     return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+@intrinsic
+def multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` in a kernel: always one instruction, where the processor has it."""
+    signature = numba.float64(numba.float64, numba.float64, numba.float64)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = arguments[0].type
+        function_type = ir.FunctionType(double, [double] * 3)
+        function = builder.module.declare_intrinsic("llvm.fmuladd", [double], function_type)
+        return builder.call(function, arguments)
+
+    return signature, generate

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...geometry.compiled import Floats, Integers, kernel
+from ...geometry.compiled import Floats, Integers, kernel, multiply_add
 
 NARROWEST_CELL = 1e-14
 
@@ -90,10 +90,10 @@ def interval_of(position: float, resolution: int) -> tuple[np.uint64, float]:
 def integral_and_slope(pieces: Floats, piece: np.uint64, within: float) -> tuple[float, float]:
     """One quartic and its derivative, by Horner's rule."""
     slope = pieces[piece, 4]
-    value = slope * within + pieces[piece, 3]
+    value = multiply_add(slope, within, pieces[piece, 3])
     for power in (2, 1, 0):
-        slope = slope * within + value
-        value = value * within + pieces[piece, power]
+        slope = multiply_add(slope, within, value)
+        value = multiply_add(value, within, pieces[piece, power])
     return value, slope
 
 
@@ -160,6 +160,25 @@ def sum_squares(cells: Cells, fit: Fit) -> Floats:
 @kernel
 def misfit(cells: Cells, pieces: Floats, knots: Floats) -> Floats:
     return sum_squares(cells, fit_cells(cells, pieces, knots))
+
+
+@kernel
+def cells_of(cells: Cells, curve: int) -> Cells:
+    """One curve's cells. They still index the knots of all curves."""
+    first, last = cells.bounds[curve, 0], cells.bounds[curve, -1]
+    bounds = np.zeros((1, 2), np.int64)
+    bounds[0, 1] = last - first
+    return Cells(
+        cells.resolution,
+        cells.time[first:last],
+        cells.closes[first:last],
+        cells.target[first:last],
+        cells.knot[first:last],
+        cells.fraction[first:last],
+        cells.first_piece[first:last],
+        bounds,
+        cells.energy[curve : curve + 1],
+    )
 
 
 @kernel

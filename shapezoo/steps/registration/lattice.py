@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from ...geometry.compiled import Floats, Integers, kernel
 from ..metropolis import accepts
-from .cells import Cells, integral_and_slope, interval_of, misfit, square_weight, total
+from .cells import Cells, cells_of, integral_and_slope, interval_of, misfit, square_weight, total
 from .hamiltonian import Metric, factor_metric
 from .state import Tuning, Weights
 
@@ -208,7 +208,7 @@ def jump_warps(
     segments = len(knots) - 1
     lattice = _empty_lattice(segments)
     metric = factor_metric(tuning, weights)
-    moved, proposal_change = knots.copy(), np.zeros(knots.shape[1])
+    moved = knots.copy()
     for curve in chosen:
         if not _lay_lattice(lattice, knots, curve, tuning, weights):
             continue
@@ -217,15 +217,15 @@ def jump_warps(
         if gain > 0:
             spread = _relative_spread(lattice, metric, curve)
             tuning.spread[curve] += gain * (spread - tuning.spread[curve])
-        if gain > 0 or _holds_current_path(lattice):
-            _draw_path(lattice, moved, curve, rng)
-            proposal_change[curve] = _path_misfit(cells, pieces, moved, curve)
-            proposal_change[curve] -= _path_misfit(cells, pieces, knots, curve)
-    before, after = misfit(cells, pieces, knots), misfit(cells, pieces, moved)
-    for curve in chosen:
-        error = after[curve] - before[curve] - proposal_change[curve]
+        elif not _holds_current_path(lattice):
+            continue
+        _draw_path(lattice, moved, curve, rng)
+        own = cells_of(cells, curve)
+        improvement = misfit(own, pieces, knots)[0] - misfit(own, pieces, moved)[0]
+        expected = _path_misfit(cells, pieces, knots, curve)
+        expected -= _path_misfit(cells, pieces, moved, curve)
         # In warm-up, a path that fits much better is taken whatever the proposal's error.
-        escapes = gain > 0 and weights.precision * (before[curve] - after[curve]) > 4 * segments
-        if escapes or accepts(-0.5 * weights.precision * error, rng):
+        escapes = gain > 0 and weights.precision * improvement > 4 * segments
+        if escapes or accepts(0.5 * weights.precision * (improvement - expected), rng):
             for k in range(1, segments):
                 knots[k, curve] = moved[k, curve]

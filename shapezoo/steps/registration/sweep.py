@@ -17,10 +17,9 @@ from .single_knot import slide_knots
 from .state import Plan, State, Tuning, Weights, weights_of
 from .template import fill_pieces, overrelaxed_deviation, place_template, template_given
 
-BEND_RATE = 0.3
+BEND_RATE = 0.25
 SURVEY_PERIOD = 40  # in warm-up, every curve tries the lattice once in this many sweeps
-LEAST_JUMP_RATE = 0.005
-JUMPING_SWEEPS = 0.5  # jumps are gathered into this share of the sweeps, to share their set-up
+LEAST_JUMP_RATE = 0.003
 FLAT_SEGMENTS_BELOW = 2.5  # the Dirichlet parameter under which increments come close to zero
 
 
@@ -88,16 +87,16 @@ def _choose_jumpers(plan: Plan, tuning: Tuning, warming_up: bool, rng: Generator
     """A lattice draw costs tens of trajectories, so it goes to the curves with several modes."""
     curves = len(tuning.spread)
     # A learnt concentration mixes more slowly than any curve, so more jumps would be wasted.
-    eagerness = 0.12 if plan.learns_concentration else 0.4
+    most = 0.4 if plan.learns_concentration else 1.0
     rate = np.empty(curves)
     for curve in range(curves):
-        rate[curve] = min(eagerness * max(tuning.spread[curve] - 1.7, 0.0), JUMPING_SWEEPS)
+        rate[curve] = most * min(0.45 * max(tuning.spread[curve] - 1.8, 0.0), 1.0)
     # Where some curves have several modes, others may have one that warm-up did not see.
-    shared = LEAST_JUMP_RATE + 0.3 * total(rate) / curves + 0.1 / curves**2
+    shared = LEAST_JUMP_RATE + 0.2 * total(rate) / curves + 0.1 / curves**2
     survey = warming_up and tuning.sweeps[0] % SURVEY_PERIOD == SURVEY_PERIOD // 2
     chosen, count = np.empty(curves, np.int64), 0
-    for curve in range(curves if survey or rng.random() < JUMPING_SWEEPS else 0):
-        if survey or rng.random() * JUMPING_SWEEPS < rate[curve] + shared:
+    for curve in range(curves):
+        if survey or rng.random() < rate[curve] + shared:
             chosen[count] = curve
             count += 1
     return chosen[:count]

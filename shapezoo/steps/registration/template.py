@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry.compiled import Floats, kernel
+from ...geometry.compiled import Floats, kernel, multiply_add
 from ...geometry.splines import QUARTIC
 from .cells import NARROWEST_CELL, Cells, interval_of, warp_edges
 from .state import Plan
@@ -31,7 +31,7 @@ Basis = tuple[float, float, float, float, float]
 def _quartic(index: int, within: float) -> float:
     value = QUARTIC[index, 4]
     for power in (3, 2, 1, 0):
-        value = value * within + QUARTIC[index, power]
+        value = multiply_add(value, within, QUARTIC[index, power])
     return value
 
 
@@ -43,7 +43,8 @@ def _basis_at(x: float) -> Basis:
 @kernel
 def _add(sums: Floats, first: np.uint64, weight: float, basis: Basis) -> None:
     for index in range(5):
-        sums[first + np.uint64(index)] += weight * basis[index]
+        at = first + np.uint64(index)
+        sums[at] = multiply_add(weight, basis[index], sums[at])
 
 
 @kernel
@@ -91,7 +92,7 @@ def template_given(
             entry = precision * (half[i + 1, j + 1] + half[j + 1, i + 1])
             entry += plan.template_precision[i, j]
             for k in range(j):
-                entry -= factor[i, k] * factor[j, k]
+                entry = multiply_add(-factor[i, k], factor[j, k], entry)
             factor[i, j] = math.sqrt(entry) if i == j else entry / factor[j, j]
         entry = precision * moment[i + 1] + plan.template_shift[i]
         for k in range(i):
