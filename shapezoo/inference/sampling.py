@@ -190,7 +190,7 @@ def sample(
         run = Run(draws) if draws else _plan(FIRST_DRAWS, most_stored)
         idata = diagnosis = None
         while True:
-            if options["cores"] == 1 and tuned:
+            if options["cores"] == 1 and any(marked):  # a callback would rule out nutpie
                 options["callback"] = _Interruption(run.draws)
             with threadpool_limits(1) if tuned else nullcontext():
                 latest = _run(model, run, options | pymc_options)
