@@ -203,15 +203,10 @@ def _curve_names(table: Table, id_column: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _covariates(table: Table, columns: list[int], curve: np.ndarray) -> dict[str, np.ndarray]:
-    covariates = {}
-    for column in columns:
-        # People often fill a covariate in on only one of a curve's rows.
-        rows = np.empty(curve.max() + 1, dtype=int)
-        rows[curve] = np.arange(len(curve))
-        filled = np.flatnonzero(~table.missing(column))
-        rows[curve[filled]] = filled
-        covariates[table.names[column] or "row"] = table.covariate(column, rows)
-    return covariates
+    return {
+        table.names[column] or "row": table.covariate(column, table.filled_rows(column, curve))
+        for column in columns
+    }
 
 
 def _first_repeat(keys: np.ndarray) -> tuple[int, int] | None:

@@ -1,12 +1,15 @@
 """The bundled data sets. Their sources and terms are in bundled/README.md."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import xarray as xr
 
 from .curves import read_curves
 from .errors import InputError, quote
+from .landmarks import read_landmarks
 
 
 class CurveSet(NamedTuple):
@@ -23,19 +26,35 @@ CURVE_SETS = {
     "gait_hip": CurveSet("gait.csv.gz", "hip angle (degrees)", "fraction of gait cycle", "hip"),
     "gait_knee": CurveSet("gait.csv.gz", "knee angle (degrees)", "fraction of gait cycle", "knee"),
 }
+LANDMARK_SETS = ("rats", "brains")
+
+
+def _check_name(name: str, known: Collection[str], kind: str) -> None:
+    if name not in known:
+        choices = ", ".join(known)
+        raise InputError(f"there is no bundled {kind} {quote(str(name))}; choose from {choices}")
 
 
 def example_path(name: str) -> Path:
     """The file behind a bundled set. The gait sets share one, with columns hip and knee."""
-    if name not in CURVE_SETS:
-        known = ", ".join(CURVE_SETS)
-        raise InputError(f"there is no bundled data set {quote(str(name))}; choose from {known}")
-    return Path(__file__).with_name("bundled") / CURVE_SETS[name].file
+    _check_name(name, [*CURVE_SETS, *LANDMARK_SETS], "data set")
+    file = CURVE_SETS[name].file if name in CURVE_SETS else f"{name}.csv.gz"
+    return Path(__file__).with_name("bundled") / file
 
 
 def load_curves(name: str) -> xr.DataArray:
     """A bundled set, with units: growth_girls, growth_boys, pinch, gait_hip or gait_knee."""
-    path = example_path(name)
+    _check_name(name, CURVE_SETS, "set of curves")
     example = CURVE_SETS[name]
-    curves = read_curves(path, value=example.value)
+    curves = read_curves(example_path(name), value=example.value)
     return curves.rename(example.label).assign_attrs(time_label=example.time_label)
+
+
+def load_landmarks(name: str) -> xr.DataArray:
+    """A bundled set: rats (2D, with rat and age_days) or brains (3D, with sex, age and handed)."""
+    _check_name(name, LANDMARK_SETS, "set of landmarks")
+    landmarks = read_landmarks(example_path(name))
+    if name == "rats":  # the landmarks run once around the braincase
+        around = np.arange(landmarks.sizes["landmark"])
+        landmarks.attrs["wireframe"] = np.column_stack([around, np.roll(around, -1)]).ravel()
+    return landmarks

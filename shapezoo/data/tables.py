@@ -124,6 +124,14 @@ class Table:
                 )
         return numbers
 
+    def filled_rows(self, column: int, group: np.ndarray) -> np.ndarray:
+        """A row for each group. People often fill a covariate in on only one of its rows."""
+        rows = np.empty(group.max() + 1, dtype=int)
+        rows[group] = np.arange(len(group))
+        filled = np.flatnonzero(~self.missing(column))
+        rows[group[filled]] = filled
+        return rows
+
     def covariate(self, column: int, rows: np.ndarray) -> np.ndarray:
         """Numbers if every cell is one, else text as written. Codes like 007 are text."""
         cells, text = self.cells[rows, column], self.text(column, rows)

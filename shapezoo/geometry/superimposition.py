@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
+
+from .alignment import MOST_ITERATIONS, TOLERANCE, Array, best_rotations, completed
+
+__all__ = ["DIMS", "Procrustes", "best_rotations", "completed", "procrustes"]
 
 DIMS = ("specimen", "landmark", "coordinate")
-TOLERANCE, MOST_ITERATIONS = 1e-11, 1000
-
-Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,6 @@ class Procrustes:
     """(component, landmark, coordinate): the unit direction of each component."""
     percent_variance: xr.DataArray
     """(component,)"""
-
-
-def best_rotations(shapes: Array, target: Array, reflect: bool = False) -> Array:
-    """The R for which each centred ``shape @ R`` is closest to ``target``: (..., m, m)."""
-    left, _, right = np.linalg.svd(shapes.mT @ target)
-    if not reflect:
-        left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
-    return left @ right
 
 
 def _signs(columns: Array) -> Array:

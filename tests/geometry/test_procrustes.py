@@ -2,21 +2,15 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import xarray as xr
 from scipy import stats
 from scipy.linalg import orthogonal_procrustes
 
+from shapezoo.data import load_landmarks
 from shapezoo.geometry import procrustes
 
 REFERENCE = Path(__file__).with_name("reference")
-
-
-def landmarks(name):
-    table = pd.read_csv(REFERENCE / f"{name}.csv.gz")
-    values = table.filter(["x", "y", "z"]).to_numpy()
-    return values.reshape(table["specimen"].nunique(), -1, values.shape[1])
 
 
 def random_shapes(seed, dimension):
@@ -30,7 +24,7 @@ def random_shapes(seed, dimension):
 @pytest.mark.parametrize(("run", "scale"), [("partial_tight", True), ("size_and_shape", False)])
 def test_it_matches_r_shapes(name, run, scale):
     expected = json.loads((REFERENCE / f"procGPA_{name}.json").read_text())[run]
-    found, mean = procrustes(landmarks(name), scale=scale), np.array(expected["mshape"])
+    found, mean = procrustes(load_landmarks(name), scale=scale), np.array(expected["mshape"])
     np.testing.assert_allclose(found.centroid_size, expected["size"], rtol=1e-9)
     np.testing.assert_allclose(found.distances, expected["rho"], atol=1e-6)
     turned = found.mean.values @ orthogonal_procrustes(found.mean.values, mean)[0]
