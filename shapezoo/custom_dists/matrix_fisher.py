@@ -15,11 +15,12 @@ from pytensor.tensor import TensorVariable
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.random.op import RandomVariable
 
-from ..geometry.matrix_fisher import draw_rotation, log_normaliser_and_mean
+from ..geometry.matrix_fisher import log_normaliser_and_mean
+from ..geometry.rotation_draws import draw_rotation
 from .rotation_transform import RotationTransform
 
-# PyTensor caches compiled graphs under this number: raise it when geometry.matrix_fisher changes.
-KERNEL_VERSION = 1
+# PyTensor caches compiled graphs under this number: raise it when the kernels above change.
+KERNEL_VERSION = 2
 ROTATION_TOLERANCE = 1e-5
 
 

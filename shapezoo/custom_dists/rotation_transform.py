@@ -6,7 +6,7 @@ import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 from pytensor.tensor import TensorVariable
 
-from ..geometry.matrix_fisher import quaternion_rows
+from ..geometry.rotation_draws import quaternion_rows
 
 LOG_RADIUS_SD = 0.2
 

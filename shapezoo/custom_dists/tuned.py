@@ -10,6 +10,7 @@ from pytensor.tensor import TensorVariable
 from pytensor.tensor.random import basic
 
 from .dirichlet_increments import DirichletIncrementsRV
+from .matrix_fisher import MatrixFisherRV
 
 
 class Tuned:
@@ -38,6 +39,9 @@ class TunedInvGammaRV(Tuned, basic.InvGammaRV): ...
 
 
 class TunedDirichletIncrementsRV(Tuned, DirichletIncrementsRV): ...
+
+
+class TunedMatrixFisherRV(Tuned, MatrixFisherRV): ...
 
 
 _MARKED: dict[type, Any] = {marked.__bases__[1]: marked for marked in Tuned.__subclasses__()}

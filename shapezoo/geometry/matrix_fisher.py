@@ -5,10 +5,8 @@ values s carries the determinant's sign.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from .bessel import scaled_bessel
 from .compiled import Floats, kernel
@@ -91,59 +89,3 @@ def log_normaliser_and_mean(parameter: Floats) -> tuple[float, Floats]:
     left, values, right = signed_svd(parameter)
     log_normaliser, mean = _diagonal_moments(values)
     return log_normaliser, _between(left, mean, right)
-
-
-@kernel
-def _draw_bingham(penalties: Floats, rng: Generator) -> Floats:
-    """A unit vector x with density exp(-sum(penalties x^2)); the least penalty is 0.
-
-    By rejection from an angular central Gaussian (Kent, Ganeiber and Mardia 2018).
-    """
-    size, tuning = len(penalties), 1.0
-    for _ in range(8):  # Newton's method for the best envelope; any tuning in (0, size] is valid
-        value, slope = -1.0, 0.0
-        for penalty in penalties:
-            value += 1 / (tuning + 2 * penalty)
-            slope += 1 / (tuning + 2 * penalty) ** 2
-        tuning += value / slope
-    log_bound = 0.5 * (size * math.log(size / tuning) - size + tuning)
-    point = np.empty(size)
-    while True:
-        squares = energy = 0.0
-        for axis in range(size):
-            point[axis] = rng.standard_normal() / math.sqrt(1 + 2 * penalties[axis] / tuning)
-            squares += point[axis] ** 2
-            energy += penalties[axis] * point[axis] ** 2
-        energy /= squares
-        log_ratio = 0.5 * size * math.log1p(2 * energy / tuning) - energy - log_bound
-        if -rng.standard_exponential() < log_ratio:
-            for axis in range(size):
-                point[axis] /= math.sqrt(squares)
-            return point
-
-
-def quaternion_rows(w: Any, x: Any, y: Any, z: Any) -> tuple[tuple[Any, Any, Any], ...]:
-    """The rotation matrix of a unit quaternion, for numbers and tensors alike."""
-    return (
-        (1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)),
-        (2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)),
-        (2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)),
-    )
-
-
-_compiled_rows = kernel(quaternion_rows)
-
-
-@kernel
-def draw_rotation(parameter: Floats, rng: Generator) -> Floats:
-    """An exact draw. The rotation's half-angle vector, or quaternion, is Bingham."""
-    if not _is_finite(parameter):
-        raise ValueError("the matrix Fisher parameter must be finite")
-    left, s, right = signed_svd(parameter)
-    if len(s) == 2:
-        w, z = _draw_bingham(np.array((0.0, 2 * (s[0] + s[1]))), rng)
-        turn = np.array(((w * w - z * z, -2 * w * z), (2 * w * z, w * w - z * z)))
-        return _between(left, turn, right)
-    penalties = np.array((0.0, 2 * (s[1] + s[2]), 2 * (s[0] + s[2]), 2 * (s[0] + s[1])))
-    w, x, y, z = _draw_bingham(penalties, rng)
-    return _between(left, np.array(_compiled_rows(w, x, y, z)), right)

@@ -130,3 +130,13 @@ def test_nuts_samples_rotations_and_learns_their_parameter():
 def test_other_shapes_are_refused(shape):
     with pytest.raises(ValueError, match="must end in shape"):
         MatrixFisher.dist(np.zeros(shape))
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e4, 1e9, 1e13, 1e40])
+@pytest.mark.parametrize("values", [(1, 1, 1), (1, 0, 0), (1, 1, -1), (1, 0.5, -0.5), (1, -1)])
+def test_draws_end_and_stay_at_the_peak_when_singular_values_tie(values, size):
+    F = parameter(values)
+    draws = pm.draw(MatrixFisher.dist(size * F, size=200), random_seed=1, **UNCOMPILED)
+    np.testing.assert_allclose(np.linalg.det(draws), 1)
+    shortfall = sum(values) - np.einsum("ij,nij->n", F, draws)
+    assert shortfall.mean() < 2 / min(size, 1e12)
