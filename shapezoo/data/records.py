@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import unicodedata
 import zlib
 from array import array
 from collections import Counter
@@ -37,13 +38,21 @@ def read_records(path: Path) -> Records:
     content = _read_bytes(path)
     if path.suffix.lower() in {".xlsx", ".xlsm"}:
         return _pack(_workbook_rows(path, content), delimiter="")
-    _check_text(path, content)
+    _check_text(path, content, "save the table as CSV UTF-8 or .xlsx")
     delimiter = _find_delimiter(content)
     line_count = max(content.count(b"\n"), content.count(b"\r"))
     line_count += not content.endswith((b"\n", b"\r"))
     check_size(path, line_count + content.count(delimiter.encode()), "its rows and columns")
     records = _read_rectangle(content, delimiter, line_count)
     return records or _pack(_text_rows(path, content, delimiter), delimiter)
+
+
+def read_text(path: Path) -> str:
+    """A text file, perhaps gzipped, with LF line ends and each accent stored in one way."""
+    content = _read_bytes(path)
+    _check_text(path, content, "save it as UTF-8 text")
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+    return unicodedata.normalize("NFC", text)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -63,8 +72,7 @@ def _read_bytes(path: Path) -> bytes:
     return content.getvalue()
 
 
-def _check_text(path: Path, content: bytes) -> None:
-    advice = "save the table as CSV UTF-8 or .xlsx"
+def _check_text(path: Path, content: bytes, advice: str) -> None:
     if b"\0" in content:
         raise InputError(f"{path}: is binary or UTF-16, not UTF-8 text; {advice}")
     try:

@@ -46,6 +46,20 @@ class Table:
     lines: np.ndarray  # each row's line in the file
     column_numbers: np.ndarray  # each column's place in the file
 
+    @classmethod
+    def from_rows(
+        cls, path: Path, names: list[str], rows: list[list[str]], header_line: int, lines: list[int]
+    ) -> "Table":
+        """A table that stands inside a file of another format."""
+        text = pd.Series(["", *(cell for row in rows for cell in row[: len(names)])], dtype="str")
+        codes, words = text.factorize()
+        cells, vocabulary = (
+            codes[1:].reshape(len(rows), -1),
+            Vocabulary.parse(pd.Series(words), "."),
+        )
+        numbers = np.arange(1, len(names) + 1)
+        return cls(path, names, cells, vocabulary, header_line, np.array(lines), numbers)
+
     def error(self, cause: str, row: int | None = None, column: int | None = None) -> InputError:
         """An error at a cell, a row, a column's header, or (with neither) the header."""
         place = f"{self.path}, line {self.header_line if row is None else self.lines[row]}"

@@ -61,7 +61,8 @@ def read_landmarks(
         raise InputError(f"{option('dimensions')} must be 2 or 3, not {dimensions!r}")
     path, exclude = Path(path), [exclude] if isinstance(exclude, str) else exclude
     excluded = frozenset(unicodedata.normalize("NFC", str(name)) for name in exclude)
-    everyone = read_specimens(path, Options(excluded, id, landmark, dimensions))
+    besides = Path(covariates) if isinstance(covariates, str | os.PathLike) else None
+    everyone = read_specimens(path, Options(excluded, id, landmark, dimensions), besides)
     names = [specimen.name for specimen in everyone]
     if unknown := sorted(excluded - set(names)):
         raise InputError(

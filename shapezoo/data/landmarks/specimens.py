@@ -21,7 +21,7 @@ class Specimen:
     path: Path
     line: int | None
     name: str  # "" where the file gives none
-    points: np.ndarray  # (landmark, coordinate), as written
+    points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))  # (landmark, coordinate)
     labels: tuple[str, ...] = ()  # without them, landmarks correspond by position
     curves: tuple[str, ...] = ()  # each landmark's curve, or "" for a fixed one
     scale: float | None = None
