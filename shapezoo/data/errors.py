@@ -24,7 +24,7 @@ def listing(names: Sequence[str]) -> str:
 
 def option(name: str) -> str:
     """An option as both the command and Python spell it."""
-    return f"--{name} ({name}=)"
+    return f"--{name.replace('_', '-')} ({name}=)"
 
 
 def check_size(source: object, cells: int, what: str) -> None:
