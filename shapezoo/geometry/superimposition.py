@@ -1,14 +1,24 @@
 """Generalised Procrustes analysis of landmarks."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from .alignment import MOST_ITERATIONS, TOLERANCE, Array, best_rotations, completed
+from .alignment import (
+    MOST_ITERATIONS,
+    TOLERANCE,
+    Array,
+    best_rotations,
+    can_be_fitted,
+    completed,
+    fitted,
+    observed_mean,
+)
+from .sliding import slid
 
-__all__ = ["DIMS", "Procrustes", "best_rotations", "completed", "procrustes"]
+__all__ = ["DIMS", "Procrustes", "best_rotations", "completed", "procrustes", "slide", "suspects"]
 
 DIMS = ("specimen", "landmark", "coordinate")
 
@@ -73,7 +83,7 @@ def _principal_components(tangents: Array) -> tuple[Array, Array]:
     return vectors * _signs(vectors), squares
 
 
-def _as_landmarks(landmarks: Any) -> xr.DataArray:
+def _as_landmarks(landmarks: Any, allow_missing: bool = False) -> xr.DataArray:
     array = landmarks if isinstance(landmarks, xr.DataArray) else xr.DataArray(landmarks)
     if set(array.dims) == set(DIMS):
         array = array.transpose(*DIMS)
@@ -87,7 +97,9 @@ def _as_landmarks(landmarks: Any) -> xr.DataArray:
     )
     values = np.asarray(array, float)
     faults = {
-        "has a missing or infinite coordinate": ~np.isfinite(values).all(axis=(1, 2)),
+        "has an infinite coordinate" if allow_missing else "has a missing or infinite coordinate": (
+            np.isinf(values) if allow_missing else ~np.isfinite(values)
+        ).any(axis=(1, 2)),
         "has all its landmarks at one point": (values == values[:, :1]).all(axis=(1, 2)),
     }
     for fault, faulty in faults.items():
@@ -96,7 +108,63 @@ def _as_landmarks(landmarks: Any) -> xr.DataArray:
     return array.copy(data=values)
 
 
-def procrustes(landmarks: Any, scale: bool = True, reflect: bool = False) -> Procrustes:
+def _slid(array: xr.DataArray, reflect: bool) -> xr.DataArray:
+    if "curve" not in array.coords or array["curve"].dims != ("landmark",):
+        return array
+    curves = array["curve"].to_series().fillna("").to_numpy(dtype=str)
+    return array.copy(data=slid(array.values, curves, reflect)) if any(curves) else array
+
+
+def slide(landmarks: Any, reflect: bool = False) -> xr.DataArray:
+    """Slide semilandmarks along their curves, to the least bending energy from the mean shape.
+
+    The coordinate ``curve`` names each landmark's curve, with "" for a fixed one. Each specimen
+    stays in its own frame and units, and each point on the specimen's own polyline. The ends of
+    curves, points beside a missing one and duplicates of other landmarks do not move.
+    """
+    return _slid(_as_landmarks(landmarks, allow_missing=True), reflect)
+
+
+class Suspects(NamedTuple):
+    """Labels of the specimens to check, the worst first."""
+
+    outliers: list[Any]
+    mirrored: list[Any]
+
+
+def suspects(landmarks: Any) -> Suspects:
+    """Find gross outliers and likely mirror images. Landmarks may be missing.
+
+    A mirror image comes over twice as close to the mean when reflected. An outlier's distance to
+    the mean, after any such reflection, is over 2.5 times the median and 6 robust standard
+    deviations above it.
+    """
+    array = _as_landmarks(landmarks, allow_missing=True)
+    labels, seen = array["specimen"].values, np.isfinite(array.values).all(axis=2)
+    usable = can_be_fitted(array.values, seen)  # of the others, nothing can be said
+    if not usable.any():
+        return Suspects([], [])
+    values = completed(array.values[usable][:, seen[usable].any(axis=0)], reflect=True)
+    mean, everywhere = observed_mean(values, reflect=True), np.ones(values.shape[:2], bool)
+    mirror = mean * np.where(np.arange(mean.shape[1]), 1, -1)
+    direct, reflected = (
+        np.linalg.norm(fitted(values, target, everywhere) - target, axis=(1, 2)) + 1e-6  # rounding
+        for target in (mean, mirror)
+    )
+    if (reflected < direct).mean() > 0.5:  # the majority's handedness is the right one
+        direct, reflected = reflected, direct
+    is_mirrored = 2 * reflected < direct
+    distances = np.where(is_mirrored, reflected, direct)
+    median = np.median(distances)
+    limit = max(2.5 * median, median + 6 * 1.4826 * np.median(np.abs(distances - median)))
+    order = np.argsort(-direct)
+    labels = labels[usable][order]
+    return Suspects(labels[distances[order] > limit].tolist(), labels[is_mirrored[order]].tolist())
+
+
+def procrustes(
+    landmarks: Any, scale: bool = True, reflect: bool = False, slide: bool = True
+) -> Procrustes:
     """Superimpose landmark configurations by least squares, and find their main variations.
 
     Parameters
@@ -108,8 +176,11 @@ def procrustes(landmarks: Any, scale: bool = True, reflect: bool = False) -> Pro
         together, in the input's units.
     reflect : bool
         Take mirror images for the same shape.
+    slide : bool
+        First slide any semilandmarks, as :func:`slide` does.
     """
     array = _as_landmarks(landmarks)
+    array = _slid(array, reflect) if slide else array
     shapes = array.values - array.values.mean(axis=1, keepdims=True)
     sizes = np.linalg.norm(shapes, axis=(1, 2))
     shapes = shapes / sizes[:, None, None] if scale else shapes

@@ -10,19 +10,19 @@ from .alignment import Array
 COINCIDENT = 1e-9  # of the configuration's extent
 
 
-def _distances(points: Array, sources: Array) -> Array:
+def pairwise_distances(points: Array, sources: Array) -> Array:
     return np.sqrt(sum((points[:, None, i] - sources[:, i]) ** 2 for i in range(points.shape[1])))
 
 
 def _kernel(points: Array, sources: Array) -> Array:
     """The fundamental solution of the biharmonic equation, signed to make energies positive."""
-    r = _distances(points, sources)
+    r = pairwise_distances(points, sources)
     return -r if points.shape[1] == 3 else r**2 * np.log(np.where(r > 0, r, 1))
 
 
-def first_twins(points: Array) -> np.ndarray:
+def _first_twins(points: Array) -> np.ndarray:
     """For each point, the first one at the same place: itself, unless it is a duplicate."""
-    distances = _distances(points, points)
+    distances = pairwise_distances(points, points)
     return (distances <= COINCIDENT * distances.max()).argmax(axis=1)
 
 
@@ -52,7 +52,7 @@ def thin_plate_spline(source: ArrayLike, target: ArrayLike) -> Callable[[ArrayLi
         )
     if not np.isfinite([source, target]).all() or not np.ptp(source, axis=0).any():
         raise ValueError("a thin-plate spline needs finite landmarks, not all at one point")
-    twins = first_twins(source)
+    twins = _first_twins(source)
     distinct = np.unique(twins)
     centre, extent = source.mean(axis=0), np.ptp(source, axis=0).max()
     knots = (source[distinct] - centre) / extent

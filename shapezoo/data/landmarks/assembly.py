@@ -10,6 +10,7 @@ import xarray as xr
 
 from ..errors import InputError, check_size, listing, option, quote
 from .covariates import typed
+from .points import whole_number
 from .specimens import Specimen
 
 DIMS = ("specimen", "landmark", "coordinate")
@@ -124,9 +125,9 @@ def _match_labels(specimens: list[Specimen]) -> np.ndarray:
     if not all(specimen.labels for specimen in specimens):
         return np.arange(1, len(specimens[0].points) + 1)
     labels = Counter(specimen.labels for specimen in specimens).most_common(1)[0][0]
-    is_numbered = all(label.isdecimal() and len(label) < 10 for label in labels)
-    is_numbered = is_numbered and len(set(map(int, labels))) == len(labels)
-    labels = tuple(sorted(labels, key=int)) if is_numbered else labels
+    numbers = {label: whole_number(label) for label in labels}
+    is_numbered = len(set(numbers.values()) - {None}) == len(labels)
+    labels = tuple(sorted(labels, key=lambda label: numbers[label] or 0)) if is_numbered else labels
     for specimen in specimens:
         if specimen.labels == labels:
             continue
@@ -139,7 +140,7 @@ def _match_labels(specimens: list[Specimen]) -> np.ndarray:
         order = [places[label] for label in labels]
         specimen.points = specimen.points[order]
         specimen.curves = specimen.curves and tuple(specimen.curves[place] for place in order)
-    return np.array([int(label) for label in labels] if is_numbered else labels)
+    return np.array([numbers[label] for label in labels] if is_numbered else labels)
 
 
 def _mark_missing(

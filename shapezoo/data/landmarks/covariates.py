@@ -16,6 +16,7 @@ from ..errors import InputError, listing, option, quote
 from ..layouts import UNNAMED
 from ..tables import Table, read_table
 from .columns import name_columns
+from .points import whole_number
 from .specimens import Specimen
 
 type Covariates = str | os.PathLike[str] | pd.DataFrame
@@ -86,7 +87,7 @@ def stem(name: str) -> str:
 def _loosely(name: str) -> str:
     """Spreadsheets turn 007 into 7, and people vary the case or add the file's suffix."""
     name = (stem(name) if re.search(_SUFFIXES, name) else name).casefold()
-    return name.lstrip("0") or "0" if name.isdecimal() else name
+    return name if (number := whole_number(name)) is None else str(number)
 
 
 def joined(
@@ -95,10 +96,11 @@ def joined(
     """The table's columns, with a value for each kept specimen."""
     sheet = _sheet(covariates)
     key, rows = _by_order(sheet, everyone, kept) if join == "order" else _by_name(sheet, kept)
-    if (spare := len(sheet.text[0]) - len(everyone)) > 0 and key is not None:
-        unused = listing(np.delete(sheet.text[key], rows).tolist())
-        message = f"{sheet.source}: has {spare} more rows than there are specimens; left out"
-        warnings.warn(f"{message} {unused}", stacklevel=2)
+    if key is not None and (spare := np.delete(sheet.text[key], rows).tolist()):
+        known = {_loosely(name) for s in everyone for name in (s.name, s.image) if name}
+        if unused := [word for word in spare if _loosely(word) not in known]:
+            message = f"{sheet.source}: left out {listing(unused)}: rows that name no specimen"
+            warnings.warn(message, stacklevel=2)
     return {
         header: sheet.values(column, rows)
         for column, header in enumerate(sheet.headers)
@@ -124,7 +126,9 @@ def _by_name(sheet: Sheet, specimens: list[Specimen]) -> tuple[int, np.ndarray]:
     """The column that names the most specimens, or their images, and each specimen's row."""
     names, every = [specimen.name for specimen in specimens], list(range(len(sheet.headers)))
     headed = name_columns(sheet.headers, every)
-    likely = headed or [c for c in every if sheet.headers[c] not in UNNAMED][:1] + every[:1]
+    counting = [str(row) for row in range(len(sheet.text[0]) + 1)]
+    are_row_numbers = sheet.headers[0] in UNNAMED and sheet.text[0] in (counting[1:], counting[:-1])
+    likely = headed or [every[:2][-1] if are_row_numbers else 0]
     best: tuple[int, list[str], list[str], list[bool]] = (likely[0], [], [], [False] * len(names))
     for keys in (names, [stem(specimen.image) for specimen in specimens]):
         # Any column of small numbers could match names like 1, 2, 3 by chance.

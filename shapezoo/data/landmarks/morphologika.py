@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError, quote
 from ..tables import Table
 from .covariates import column_values
-from .points import Fault, count, parse_points, without_comments
+from .points import Fault, parse_points, whole_number, without_comments
 from .specimens import Options, Specimen
 
 
@@ -34,7 +34,7 @@ class Section(NamedTuple):
         return without_comments(self.text, "'").split()
 
     def size(self) -> int:
-        if not (size := count(" ".join(self.words()))):
+        if not (size := whole_number(" ".join(self.words()))):
             raise self.error(f"has {quote(self.text.strip())} in place of a positive whole number")
         return size
 
@@ -106,7 +106,7 @@ def _covariates(sections: dict[str, Section], total: int) -> dict[str, np.ndarra
         raise alone.error("cannot be used without both [labels] and [labelvalues]")
     if "groups" in sections:
         words = sections["groups"].words()
-        sizes = [count(word) or 0 for word in words[1::2]]
+        sizes = [whole_number(word) or 0 for word in words[1::2]]
         if len(words) % 2 or sum(sizes) != total:
             raise sections["groups"].error(f"must list names and sizes that add up to {total}")
         covariates["groups" if "group" in covariates else "group"] = np.repeat(words[::2], sizes)
@@ -116,7 +116,7 @@ def _covariates(sections: dict[str, Section], total: int) -> dict[str, np.ndarra
 def _wireframe(sections: dict[str, Section], size: int) -> tuple[int, ...]:
     if "wireframe" not in sections:
         return ()
-    ends = [count(word) or 0 for word in sections["wireframe"].words()]
+    ends = [whole_number(word) or 0 for word in sections["wireframe"].words()]
     if len(ends) % 2 or not all(1 <= end <= size for end in ends):
         raise sections["wireframe"].error(f"must list pairs of landmarks from 1 to {size}")
     return tuple(end - 1 for end in ends)

@@ -24,8 +24,10 @@ def number(word: str) -> float:
     return value
 
 
-def count(word: str) -> int | None:
-    return int(word) if re.fullmatch("[0-9]{1,12}", word) else None
+def whole_number(word: str) -> int | None:
+    """As in 7, 007 or 7.0."""
+    match = re.fullmatch("([0-9]{1,18})([.,]0+)?", word)
+    return int(match[1]) if match else None
 
 
 def parse_points(block: str) -> np.ndarray:

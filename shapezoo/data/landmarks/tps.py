@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError, listing, quote
 from .covariates import stem
-from .points import Fault, count, number, parse_points, without_comments
+from .points import Fault, number, parse_points, whole_number, without_comments
 from .specimens import Options, Specimen
 
 _KEY = re.compile(r"(?m)^[ \t]*([A-Za-z]\w*)[ \t]*=(.*)")
@@ -90,7 +90,7 @@ def _parts(record: list[Entry]) -> list[np.ndarray]:
             if entry.key != "POINTS":
                 raise Fault(f"has the unknown key {quote(entry.key)} on line {entry.line}")
             parts.append(_points(entry))
-    if count(curves) != len(parts) - 1:
+    if whole_number(curves) != len(parts) - 1:
         raise Fault(f"has {len(parts) - 1} curves where CURVES= promises {quote(curves)}")
     if len({part.shape[1] for part in parts if len(part)}) > 1:
         raise Fault("mixes 2D and 3D points")
@@ -99,7 +99,7 @@ def _parts(record: list[Entry]) -> list[np.ndarray]:
 
 def _points(entry: Entry) -> np.ndarray:
     points, promised = parse_points(entry.block), next(iter(entry.value.split()), "")
-    if count(promised) != len(points):
+    if whole_number(promised) != len(points):
         raise Fault(
             f"has {len(points)} points where the {entry.key}= on line {entry.line} "
             f"promises {quote(promised)}"
