@@ -4,26 +4,23 @@ Further arguments are curve files to add to the bundled sets.
 """
 
 import sys
-import time
-from typing import Any
+from operator import itemgetter
 
 import numpy as np
 import nutpie
 import pymc as pm
 import pytensor.tensor as pt
-import xarray as xr
 
-import shapezoo as sz
 from shapezoo.geometry.splines import integral_pieces
-from shapezoo.inference.diagnosis import identified_draws
 from shapezoo.models import curve_registration
 from shapezoo.models.curve_registration.templates import prior_covariance
 
 from .curve_sets import real_sets
-from .efficiency import SEEDS, Efficiency, run_tuned
+from .efficiency import SEEDS, against_nutpie, run_tuned
 from .table import Table
 
 CONCENTRATION, DRAWS = 25.0, 2000
+VARIABLES = ["increments", "template", "noise"]
 
 
 def by_hand(built: pm.Model, whitened: bool) -> pm.Model:
@@ -68,56 +65,16 @@ def by_hand(built: pm.Model, whitened: bool) -> pm.Model:
     return model
 
 
-def largest_difference(first: xr.DataTree, second: xr.DataTree) -> float:
-    """Between posterior means, in Monte Carlo standard errors, over all identified quantities."""
-    means, errors = [], []
-    for idata in (first, second):
-        draws = identified_draws(idata)[["warp", "template_srvf", "noise"]]
-        table = sz.diagnose(idata).table.sort_values("position")
-        ess = np.concatenate([table["ess_bulk"][table["variable"] == name] for name in draws])
-        flat = np.hstack(
-            [values.values.reshape(4 * values.sizes["draw"], -1) for values in draws.values()]
-        )
-        means.append(flat.mean(axis=0))
-        errors.append(flat.var(axis=0) / ess)
-    return float(np.max(np.abs(means[0] - means[1]) / np.sqrt(sum(errors))))
-
-
-def run_nutpie(compiled: Any, data: xr.DataTree, seed: int) -> tuple[xr.DataTree, Efficiency]:
-    started = time.process_time()
-    trace = nutpie.sample(
-        compiled, draws=DRAWS, tune=400, chains=4, cores=1, seed=seed, progress_bar=False
-    )
-    seconds = time.process_time() - started
-    posterior = trace["posterior"].dataset[["increments", "template", "noise"]]
-    idata = xr.DataTree.from_dict({"posterior": posterior, "constant_data": data.dataset})
-    return idata, Efficiency.of(idata, seconds)
-
-
-def compare(model: pm.Model) -> tuple[float, float, float]:
-    """Median efficiencies over the seeds, and the largest difference where nutpie converged."""
-    ours = [run_tuned(model, seed, DRAWS) for seed in SEEDS]
-    data = ours[0][0]["constant_data"]
-    forms = [nutpie.compile_pymc_model(by_hand(model, whitened)) for whitened in (False, True)]
-    pilots = [run_nutpie(form, data, SEEDS[0]) for form in forms]
-    best = np.argmax([efficiency.ess_per_second for _, efficiency in pilots])
-    theirs = [pilots[best], *(run_nutpie(forms[best], data, seed) for seed in SEEDS[1:])]
-    converged = [index for index, (_, efficiency) in enumerate(theirs) if efficiency.earned]
-    return (
-        np.median([efficiency.earned for _, efficiency in ours]),
-        np.median([theirs[index][1].earned for index in converged] or [np.nan]),
-        max((largest_difference(ours[i][0], theirs[i][0]) for i in converged), default=np.nan),
-    )
-
-
 def main() -> None:
     table = Table("Curves", "shapezoo", "nutpie", "Ratio", "Largest difference")
     for name, (curves, options) in real_sets(sys.argv[1:]).items():
         model = curve_registration.build(curves, concentration=CONCENTRATION, **options)
-        ours, theirs, difference = compare(model)
-        table.row(
-            name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.0f}", f"{difference:.1f}"
-        )
+        ours = [run_tuned(model, seed, DRAWS) for seed in SEEDS]
+        forms = [
+            (nutpie.compile_pymc_model(by_hand(model, whitened)), itemgetter(VARIABLES))
+            for whitened in (False, True)
+        ]
+        table.row(name, *against_nutpie(ours, forms, DRAWS).cells())
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import xarray as xr
 import shapezoo as sz
 from shapezoo.inference.diagnosis import identified_draws
 from shapezoo.inference.spec import spec_of
-from shapezoo.models import curve_registration
+from shapezoo.models import curve_registration, shape_regression
 
 pytestmark = pytest.mark.filterwarnings("ignore::shapezoo.inference.ConvergenceWarning")
 SHORT = {"draws": 40, "tune": 40, "chains": 2, "cores": 1, "random_seed": 1, "progressbar": False}
@@ -27,6 +27,8 @@ class Case(NamedTuple):
     far_value: float
     """...and a value that the data do not favour."""
     generative: bool = True
+    noise_measures: tuple[str, ...] = ()
+    """Identified quantities that fixing the scalar pins down instead of loosening."""
 
 
 def registration(**options):
@@ -35,10 +37,18 @@ def registration(**options):
     )
 
 
+def regression(**more):
+    skulls = sz.data.load_landmarks("rats")[::5]
+    return shape_regression.build(skulls, "log(age_days)", factors=2, **more)
+
+
 CASES = {
     "curve_registration": Case(registration(), "srvf", "noise", 2.0),
     "curve_registration-reference": Case(registration(reference="3"), "srvf", "noise", 2.0),
     "curve_registration-data": Case(registration(warp="data"), "srvf", "precision", 5.0, False),
+    "shape_regression": Case(
+        regression, "landmarks", "precision", 0.05, noise_measures=("residual_spread",)
+    ),
 }
 
 
@@ -80,7 +90,9 @@ class TestItIsAnOrdinaryModel:
             for group, call in calls.items():
                 if case.generative:
                     values = call()[group][case.observed]
-                    assert values.shape[1:] == (5, *shape)
+                    # A multivariate observation has one log likelihood.
+                    dims = values.ndim - 2 if group == "log_likelihood" else len(shape)
+                    assert values.shape[1:] == (5, *shape[: max(dims, 1)])
                     assert np.isfinite(values).all()
                 else:
                     with pytest.raises(NotImplementedError, match="no predictive draws"):
@@ -95,6 +107,7 @@ class TestItIsAnOrdinaryModel:
         assert all(
             (spread[0][name] / spread[1][name]).mean() > 1.1
             for name in spec_of(idata).identified(idata)
+            if name not in case.noise_measures
         )
         assert spec_of(idata).tables(idata)
 

@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 from .. import __version__
 from .demo import demo
 from .register import register
+from .regress import regress
 from .report import report
 from .running import BAD_INPUT, INTERRUPTED, plain_messages
 
@@ -18,7 +19,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (register, report, demo):
+for command in (register, regress, report, demo):
     app.command(command)
 
 

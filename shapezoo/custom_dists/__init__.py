@@ -2,6 +2,7 @@
 
 from .dirichlet_increments import DirichletIncrements
 from .matrix_fisher import MatrixFisher
+from .posed_landmarks import PosedLandmarks
 from .warped_srvf import WarpedData, WarpedTemplate
 
-__all__ = ["DirichletIncrements", "MatrixFisher", "WarpedData", "WarpedTemplate"]
+__all__ = ["DirichletIncrements", "MatrixFisher", "PosedLandmarks", "WarpedData", "WarpedTemplate"]

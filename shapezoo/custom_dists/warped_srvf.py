@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.distribution import Continuous, SymbolicRandomVariable
-from pymc.pytensorf import normalize_rng_param
+from pymc.distributions.distribution import Continuous
 from pytensor.tensor import TensorVariable
-from pytensor.tensor.random.utils import normalize_size_param
 
 from ..geometry.splines import QUARTIC, squared_norm
 from .dirichlet_increments import DirichletIncrements
 from .pseudo_likelihood import PseudoLikelihood, Refusal
+from .unbatched import UnbatchedRV
 
 _no_generative_form = Refusal(
     "warp='data' warps the observations, so it is no distribution for them: it has no predictive "
@@ -55,24 +54,7 @@ def _cell_distribution(
     return _cell_values(template, *edges), sd
 
 
-class _UnbatchedRV(SymbolicRandomVariable):
-    """One variable holds all the curves, so ``size`` is always empty."""
-
-    @staticmethod
-    def draw(rng: Any, *parameters: Any) -> tuple[Any, TensorVariable]:
-        raise NotImplementedError
-
-    @classmethod
-    def rv_op(cls, *parameters: Any, size: Any = None, rng: Any = None) -> Any:
-        if getattr(normalize_size_param(size).type, "shape", (0,)) != (0,):
-            raise ValueError(f"{cls.name} has no batch dimensions")
-        inputs = [normalize_rng_param(rng), pt.NoneConst, *map(pt.as_tensor, parameters)]
-        # Fresh inner inputs, because one parameter may be an ancestor of another.
-        inner = [variable.type() for variable in inputs]
-        return cls(inputs=inner, outputs=list(cls.draw(inner[0], *inner[2:])))(*inputs)
-
-
-class WarpedTemplateRV(_UnbatchedRV):
+class WarpedTemplateRV(UnbatchedRV):
     name = "warped_template"
     extended_signature = "[rng],[size],(n,k),(b),(),(),(c),(c),(c)->[rng],(c)"
     _print_name = ("WarpedTemplate", r"\operatorname{WarpedTemplate}")
@@ -121,7 +103,7 @@ class WarpedTemplate(Continuous):
         return pm.Normal.logp(value, *_cell_distribution(*parameters))
 
 
-class WarpedDataRV(PseudoLikelihood, _UnbatchedRV):
+class WarpedDataRV(PseudoLikelihood, UnbatchedRV):
     name = "warped_data"
     extended_signature = "[rng],[size],(n,k),(b),()->[rng],(n,b)"
     _print_name = ("WarpedData", r"\operatorname{WarpedData}")

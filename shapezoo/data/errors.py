@@ -1,6 +1,6 @@
 """The error for input that a user must mend, and the pieces of its messages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 MAX_CELLS = 50_000_000
 
@@ -17,9 +17,10 @@ def quote(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
-def listing(names: Sequence[str]) -> str:
-    shown = ", ".join(quote(name) for name in names[:6])
-    return shown if len(names) <= 6 else f"{shown} and {len(names) - 6} more"
+def listing(names: Iterable[object]) -> str:
+    texts = [str(name) for name in names]
+    shown = ", ".join(quote(text) for text in texts[:6])
+    return shown if len(texts) <= 6 else f"{shown} and {len(texts) - 6} more"
 
 
 def option(name: str) -> str:

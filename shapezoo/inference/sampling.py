@@ -21,12 +21,12 @@ from ..data import InputError
 from ..steps import TunedStep, general_samplers_only
 from .diagnosis import LEAST_ESS, RHAT_LIMIT, ConvergenceWarning, Diagnosis, diagnose
 from .priors import describe_priors
-from .spec import thinned
+from .spec import spec_of, thinned
 
 FIRST_DRAWS, MOST_DRAWS = 1000, 16_000
 STORED_BYTES = 300e6  # past this, the tuned steps make more sweeps between fewer stored draws
 FEWEST_STORED_DRAWS = 500
-PREDICTIVE_DRAWS = 10  # of each chain
+PREDICTIVE_DRAWS, PREDICTIVE_VALUES = 10, 2_000_000  # of each chain, at most
 SMALL_MODEL = 3000  # values in a draw
 
 _log = logging.getLogger("shapezoo")
@@ -72,6 +72,18 @@ def _default_cores(chains: int, quick: bool) -> int:
     return min(chains, usable or 1)
 
 
+def _stored(model: pm.Model, chains: int) -> tuple[list[str], int]:
+    """The variables to store, and the number of free values that they hold in a draw."""
+    point, spec = model.initial_point(), spec_of(model)
+    sizes = {rv.name: point[model.rvs_to_values[rv].name].size for rv in model.free_RVs}
+    too_large = 8 * sum(sizes.values()) * chains * FEWEST_STORED_DRAWS > STORED_BYTES
+    left_out = [name for name in spec.nuisance if name in sizes] if spec and too_large else []
+    if left_out:
+        _log.info("To save memory, the draws of %s are not stored.", ", ".join(left_out))
+    names = [variable.name for variable in model.unobserved_RVs if variable.name not in left_out]
+    return names, sum(sizes.get(name, 0) for name in names)
+
+
 def _plan(length: int, most_stored: float) -> Run:
     draws = int(min(length, max(most_stored, FEWEST_STORED_DRAWS)))
     return Run(draws, math.ceil(length / draws))
@@ -109,11 +121,13 @@ def _run(model: pm.Model, run: Run, options: dict[str, Any]) -> xr.DataTree | No
 
 
 def _add_predictive_draws(idata: xr.DataTree, model: pm.Model, seed: int) -> None:
+    observations = sum(data.size for data in idata["observed_data"].dataset.values())
+    draws = int(np.clip(PREDICTIVE_VALUES // max(observations, 1), 1, PREDICTIVE_DRAWS))
     try:
         # PyMC warns of Potentials and fixed variables, which leave these draws right.
         with _quiet_pymc(), warnings.catch_warnings(action="ignore"):
             predictive = pm.sample_posterior_predictive(
-                thinned(idata, PREDICTIVE_DRAWS),
+                thinned(idata, draws),
                 model=model,
                 random_seed=seed,
                 progressbar=False,
@@ -124,6 +138,18 @@ def _add_predictive_draws(idata: xr.DataTree, model: pm.Model, seed: int) -> Non
         idata["posterior"].attrs["no_predictive_draws"] = reason.splitlines()[0]
     else:
         idata["posterior_predictive"] = predictive["posterior_predictive"]
+
+
+def short_chain(model: pm.Model, draws: int, seed: int) -> xr.DataTree:
+    """One undiagnosed chain, without nuisance variables: a refit of a model known to converge."""
+    spec = spec_of(model)
+    names = [rv.name for rv in model.free_RVs if not (spec and rv.name in spec.nuisance)]
+    options = {"chains": 1, "random_seed": int(seed), "var_names": names, "progressbar": False}
+    with threadpool_limits(1):
+        idata = _run(model, Run(draws), options | {"compute_convergence_checks": False})
+    if idata is None or idata["posterior"].sizes["draw"] < draws:
+        raise KeyboardInterrupt
+    return idata
 
 
 def sample(
@@ -174,17 +200,19 @@ def sample(
     with general_samplers_only() if pymc_options.get("nuts_sampler") else nullcontext():
         marked = [bool(TunedStep.competence(rv, True)) for rv in model.free_RVs]
         tuned = step is None and all(marked)
-        size = sum(value.size for value in model.initial_point().values()) if tuned else 1
+        everything = [variable.name for variable in model.unobserved_RVs]
+        names, size = _stored(model, chains) if tuned else (everything, 1)
         options = {
             "tune": tune,
             "chains": chains,
-            "cores": cores or _default_cores(chains, tuned and size < SMALL_MODEL),
+            "cores": cores
+            or _default_cores(chains, tuned and size < SMALL_MODEL and names == everything),
             "random_seed": random_seed,
             "step": step,
             "progressbar": progressbar,
             "compute_convergence_checks": False,
             # PyMC would otherwise also keep every draw on its transformed scale.
-            "var_names": [variable.name for variable in model.unobserved_RVs],
+            "var_names": names,
         }
         most_stored = STORED_BYTES / (8 * size * chains)
         run = Run(draws) if draws else _plan(FIRST_DRAWS, most_stored)

@@ -12,6 +12,7 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
+from pytensor.tensor import TensorVariable
 
 from ..data import InputError
 from ..plotting import Exhibit
@@ -40,17 +41,21 @@ class ModelSpec:
     references: tuple[str, ...]
     advice: str
     """What to try when a fit does not converge."""
+    nuisance: tuple[str, ...] = ()
+    """Variables that no result function needs. ``sample`` leaves them out of a very large fit."""
 
 
-def keep(name: str, values: np.ndarray, dim: str) -> None:
-    """Let results carry a vector that the model was built from.
+def keep(name: str, values: np.ndarray, *dims: str) -> TensorVariable:
+    """Let results carry an array that the model was built from.
 
     It is a constant, so that ``pm.set_data`` cannot change the results' data without the fit's.
     """
-    model = pm.modelcontext(None)
-    if dim not in model.dim_lengths:
-        model.add_coord(dim, length=len(values))
-    model.register_data_var(pt.constant(values, name=name), dims=(dim,))
+    model, constant = pm.modelcontext(None), pt.constant(values, name=name)
+    for dim, length in zip(dims, values.shape, strict=True):
+        if dim not in model.dim_lengths:
+            model.add_coord(dim, length=length)
+    model.register_data_var(constant, dims=dims)
+    return constant
 
 
 def write_record(name: str, version: int, options: dict[str, Any], priors: Priors) -> None:
@@ -71,9 +76,13 @@ def read_record(idata: xr.DataTree) -> dict[str, Any] | None:
     return json.loads(idata["constant_data"][RECORD_DIM].item())
 
 
-def spec_of(idata: xr.DataTree) -> ModelSpec | None:
-    """The spec of the model behind a result; None for a model from outside the zoo."""
-    if (record := read_record(idata)) is None:
+def spec_of(source: xr.DataTree | pm.Model) -> ModelSpec | None:
+    """The spec of a model, or of the one behind a result; None outside the zoo."""
+    if isinstance(source, pm.Model):
+        record = json.loads(source.coords.get(RECORD_DIM, ["null"])[0])
+    else:
+        record = read_record(source)
+    if record is None:
         return None
     module = f"shapezoo.models.{record['model']}"
     if record["model"].isidentifier() and importlib.util.find_spec(module):

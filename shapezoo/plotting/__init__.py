@@ -1,7 +1,18 @@
 """Drawing shared by the models. Nothing here imports PyMC."""
 
 from .bands import band, bands, lines
-from .style import ACCENT, INK, MUTED, Exhibit, axes_or_new, literal, new_figure, palette, to_svg
+from .style import (
+    ACCENT,
+    INK,
+    MUTED,
+    Exhibit,
+    axes_or_new,
+    literal,
+    new_figure,
+    palette,
+    ramp,
+    to_svg,
+)
 
 __all__ = [
     "ACCENT",
@@ -15,5 +26,6 @@ __all__ = [
     "literal",
     "new_figure",
     "palette",
+    "ramp",
     "to_svg",
 ]

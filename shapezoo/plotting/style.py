@@ -9,6 +9,9 @@ from matplotlib.figure import Figure
 
 INK, ACCENT, MUTED = "#1b2a41", "#c8492c", "#8a94a3"
 PANEL_SIZE = (4.6, 3.6)
+_COLOURS = mpl.colors.LinearSegmentedColormap.from_list(
+    "shapezoo", ["#2458a6", "#3d9a9e", "#d9a13b", "#c23b32"]
+)
 
 
 class Exhibit(NamedTuple):
@@ -26,15 +29,19 @@ def literal(text: object) -> str:
 
 def palette(values: np.ndarray) -> np.ndarray:
     """A colour for each value, by its rank: blue for the least, red for the greatest."""
-    ranks = (np.argsort(np.argsort(values)) + 0.5) / len(values)
-    stops = ["#2458a6", "#3d9a9e", "#d9a13b", "#c23b32"]
-    return mpl.colors.LinearSegmentedColormap.from_list("shapezoo", stops)(ranks)
+    return _COLOURS((np.argsort(np.argsort(values)) + 0.5) / len(values))
+
+
+def ramp(count: int) -> np.ndarray:
+    """The most distinct colours for a few things in order, from blue to red."""
+    return _COLOURS(np.linspace(0, 1, count))
 
 
 def _dress(axes: Any) -> Any:
     for ax in np.ravel(axes):
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.spines[["left", "bottom"]].set_color(MUTED)
+        if ax.name != "3d":
+            ax.spines[["top", "right"]].set_visible(False)
+            ax.spines[["left", "bottom"]].set_color(MUTED)
         ax.tick_params(color=MUTED, labelsize="small")
     return axes
 

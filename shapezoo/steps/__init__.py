@@ -3,5 +3,12 @@
 from .dispatch import TunedStep, general_samplers_only
 from .normal_mean import NormalMeanStep
 from .registration.step import RegistrationStep
+from .regression.step import RegressionStep
 
-__all__ = ["NormalMeanStep", "RegistrationStep", "TunedStep", "general_samplers_only"]
+__all__ = [
+    "NormalMeanStep",
+    "RegistrationStep",
+    "RegressionStep",
+    "TunedStep",
+    "general_samplers_only",
+]

@@ -71,11 +71,17 @@ class ModelGraph:
         outputs = self.model.replace_rvs_by_values(variables)
         return pm.compile([], outputs, mode=UNCOMPILED)()
 
-    def positive_prior(self, rv: TensorVariable) -> PositivePrior | None:
-        """The prior of a private positive scalar, if it has fixed parameters and a known family."""
-        if not self.is_private(rv, LogTransform) or rv.ndim:
+    def positive_prior(self, rv: TensorVariable, ndim: int = 0) -> PositivePrior | None:
+        """The prior of a private positive variable, if all its elements share one known family.
+
+        The parameters must be fixed.
+        """
+        if not self.is_private(rv, LogTransform) or rv.ndim != ndim:
             return None
-        match rv.owner.op, [float(value) for value in self.constants(parameters(rv)) or []]:
+        values = self.constants(parameters(rv)) or []
+        if any(np.ptp(value) for value in values):
+            return None
+        match rv.owner.op, [float(value.flat[0]) for value in values]:
             case basic.LogNormalRV(), [mean, sd]:
                 return PositivePrior(linear=mean / sd**2, quadratic=-0.5 / sd**2)
             case basic.HalfNormalRV(), [0.0, sd]:

@@ -23,6 +23,10 @@ class PositivePrior(NamedTuple):
     weight: float = 0.0
     rate: float = 0.0
 
+    @property
+    def is_gamma(self) -> bool:
+        return self.rate == 1.0
+
 
 class Variance(NamedTuple):
     """A Gaussian's variance from the scalar: ``max(factor * scalar**power, floor)``."""
@@ -101,3 +105,39 @@ def update_scale(x: float, given: Residuals, rng: Generator) -> float:
         return slice_sample(x, _log_scale_density, given, rng)
     guess = math.log(estimate / variance.factor) / variance.power
     return overrelax(x, _log_scale_density, given, guess, rng)
+
+
+@kernel
+def update_spread(
+    sd: float, prior: PositivePrior, number: float, squares: float, rng: Generator
+) -> float:
+    """Leave invariant the conditional of the sd of ``number`` centred Gaussian values."""
+    given = Residuals(prior, Variance(0.0, 1.0, 2.0), number, squares)
+    return math.exp(slice_sample(math.log(sd), _log_scale_density, given, rng))
+
+
+@kernel
+def update_precision(
+    precision: float, prior: PositivePrior, number: float, squares: float, rng: Generator
+) -> float:
+    """Likewise for their precision, by a conjugate draw if its prior is a gamma."""
+    if prior.rate == 1.0:
+        return rng.standard_gamma(prior.linear + 0.5 * number) / (0.5 * squares - prior.weight)
+    given = Residuals(prior, Variance(0.0, 1.0, -1.0), number, squares)
+    return math.exp(slice_sample(math.log(precision), _log_scale_density, given, rng))
+
+
+@kernel
+def _log_stretch_density(x: float, given: tuple[PositivePrior, float, float, float]) -> float:
+    prior, log_sd, pull, bend = given
+    change = math.expm1(x)
+    return log_prior(log_sd + x, prior) + change * (pull - 0.5 * bend * change)
+
+
+@kernel
+def stretch(sd: float, prior: PositivePrior, pull: float, bend: float, rng: Generator) -> float:
+    """A factor g for an sd and its Gaussian values together, which frees them when the sd is small.
+
+    The rest of the log density must change by ``pull (g - 1) - bend (g - 1)^2 / 2``.
+    """
+    return math.exp(slice_sample(0.0, _log_stretch_density, (prior, math.log(sd), pull, bend), rng))
