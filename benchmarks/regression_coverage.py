@@ -18,7 +18,7 @@ from shapezoo.models import shape_regression
 from .landmark_sets import Study, posed, real_sets
 from .table import Table
 
-REPLICATIONS, DRAWS = 100, 400
+REPLICATIONS, DRAWS = 100, 300
 NOISE_LEVELS = (0.1, 0.3, 0.5)  # a coordinate's sd, over the root mean square landmark radius
 
 

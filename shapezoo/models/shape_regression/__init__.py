@@ -3,7 +3,14 @@
 from .anova import effects
 from .comparison import compare
 from .model import build
-from .plots import plot_displacements, plot_grid, plot_mode, plot_scores, plot_shapes
+from .plots import (
+    plot_displacements,
+    plot_grid,
+    plot_mode,
+    plot_predictive,
+    plot_scores,
+    plot_shapes,
+)
 from .results import coefficients, imputed, lower_triangular, predict
 from .summary import SPEC
 
@@ -18,6 +25,7 @@ __all__ = [
     "plot_displacements",
     "plot_grid",
     "plot_mode",
+    "plot_predictive",
     "plot_scores",
     "plot_shapes",
     "predict",

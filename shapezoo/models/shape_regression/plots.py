@@ -155,8 +155,12 @@ def plot_mode(
     return canvas.finish(title)
 
 
-def plot_predictive(fit: Fit, axes: Any) -> None:
-    """How far specimens lie from their fitted forms, and in how many ways, against replicates."""
+def plot_predictive(idata: xr.DataTree | Fit, ax: Any = None) -> Any:
+    """How far specimens lie from their fitted forms, and in how many ways, against replicates.
+
+    It draws on two axes.
+    """
+    fit, axes = as_fit(idata), axes_or_new(ax, 2)
     kept = slice(None, None, -(-len(fit.filled) // MOST_REPLICATED))
     design, scale = fit.constant("design")[kept], fit.settings.scale
     groups = np.arange(len(design))
@@ -184,3 +188,4 @@ def plot_predictive(fit: Fit, axes: Any) -> None:
         ax.legend(frameon=False, fontsize="small")
     axes[0].set(xlabel="specimen, in order", ylabel="distance from fit (centroid sizes)")
     axes[1].set(xlabel="component of the residuals", ylabel="sd (centroid sizes)", yscale="log")
+    return axes

@@ -115,7 +115,7 @@ def figures(idata: xr.DataTree) -> Iterator[Exhibit]:
 
 def predictive_check(idata: xr.DataTree) -> Exhibit:
     figure, axes = new_figure(1, 2)
-    plots.plot_predictive(plots.as_fit(idata), axes)
+    plots.plot_predictive(idata, axes)
     caption = (
         "The specimens' residuals against replicate studies from the model. Outliers show at the "
         "right of the first panel. In the second, a component above its replicates is a direction "

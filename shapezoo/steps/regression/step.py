@@ -24,7 +24,7 @@ from .sweep import advance, update_regression
 FACTORS = ("loadings", "factor_sd", "scores")
 GROUPS = ("group_effects", "group_sd")
 GROUP_FACTORS = ("group_scores", "group_factor_sd")
-BATCH_VALUES = 200_000
+BATCH_VALUES, SMALL_STUDY = 200_000, 30_000
 
 
 def _normal_sds(graph: ModelGraph, rv: TensorVariable) -> Floats | None:
@@ -84,9 +84,11 @@ class RegressionStep(KernelStep):
         self.priors = Priors._make(known.get(name, PositivePrior()) for name in Priors._fields)
         parts = {"factors": "loadings", "groups": "group_effects"}
         self.owned = Owned._make(parts.get(name, name) in known for name in Owned._fields)
-        self.sweeps = self.thin
-        # Compile before the chains' processes start, so that they do not each do it.
         self.load(self._read(graph.point), True, False)
+        # Factors mix more slowly, and in a small study a sweep costs little more than storing it.
+        small = self.study.observed.size < SMALL_STUDY
+        self.sweeps = self.thin * (2 if self.owned.factors and small else 1)
+        # Compile before the chains' processes start, so that they do not each do it.
         self.advance(int(self.in_parts), False)
         self.batch = int(np.clip(BATCH_VALUES // len(self.buffer), 1, 200))
 
