@@ -45,7 +45,7 @@ def main() -> None:
             f"{max(verdict.max_rhat for verdict in verdicts):.3f}",
             f"{min(verdict.min_ess for verdict in verdicts):,.0f}",
             f"{np.median(seconds):.0f}",
-            f"{largest_difference(idata, other, ['effect', 'precision']):.1f}",
+            f"{largest_difference(idata, other, ['standardised_effect', 'precision']):.1f}",
         )
 
 

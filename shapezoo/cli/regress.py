@@ -87,7 +87,7 @@ def regress(
 
     with blaming(file):
         model = shape_regression.build(
-            landmarks.assign_attrs(excluded=list(exclude), notes=notes),
+            landmarks.assign_attrs(notes=notes),
             formula,
             scale=scale,
             group=group,

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -92,3 +92,15 @@ def _days(words: pd.Series, error_at: Callable[[str, int], InputError]) -> Axis:
     origin = dates.min().normalize()
     days = (dates - origin) / pd.Timedelta(days=1)
     return Axis(days.to_numpy(dtype=float), f"days since {origin.date()}")
+
+
+def dates_as_days(table: pd.DataFrame) -> pd.DataFrame:
+    """With each column of durations in days, and each of dates in days since 1970."""
+    days = {}
+    for name, dtype in table.dtypes.items():
+        if dtype.kind in "mM":
+            column: Any = table[str(name)]
+            if dtype.kind == "M":
+                column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+            days[str(name)] = column / pd.Timedelta(days=1)
+    return table.assign(**days) if days else table

@@ -75,6 +75,8 @@ def read_landmarks(
     landmarks = assemble(path, kept, missing)
     if dimensions not in (None, found := landmarks.sizes["coordinate"]):
         raise InputError(f"{path}: is in {found}D, but {option('dimensions')} is {dimensions}")
+    if excluded:
+        landmarks.attrs["excluded"] = sorted(excluded)
     if covariates is None:
         return landmarks
     return with_covariates(path, landmarks, joined(covariates, join, everyone, kept))

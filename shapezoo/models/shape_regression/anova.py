@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ...geometry.compiled import Floats
+from .covariates import label
 from .fit import Fit
 from .pilot import REFERENCE_SIZE
 
@@ -64,8 +65,7 @@ def effects_of(fit: Fit) -> pd.DataFrame:
     total = sum(np.maximum(squares, 0) for squares, _ in sizes.values())
     for name, levels in design.levels.items():
         if len(levels) <= MOST_CONTRASTED_LEVELS:
-            labels = [f"{level:g}" if isinstance(level, float) else level for level in levels]
-            rows = zip(labels, design.averaged(name, levels), strict=True)
+            rows = zip(map(label, levels), design.averaged(name, levels), strict=True)
             for (first, low), (second, high) in combinations(rows, 2):
                 key = "contrast", f"{name}: {second} against {first}"
                 sizes[key] = _squared_size((high - low)[None], gram, scatter)

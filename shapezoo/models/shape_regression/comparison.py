@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats import loo
+from scipy.linalg import null_space
 from scipy.sparse.linalg import eigsh
 
 from ...data import InputError
@@ -129,6 +130,15 @@ def _cross_validated(fit: Fit, fold_of: np.ndarray, priors: Any, seed: int) -> F
     return found
 
 
+def _predictable(design: Floats, fold_of: np.ndarray) -> np.ndarray:
+    """False for a specimen that needs a coefficient which only its own fold says anything about."""
+    found = np.empty(len(design), bool)
+    for fold in np.unique(fold_of):
+        out = fold_of == fold
+        found[out] = np.abs(design[out] @ null_space(design[~out], 1e-8)).sum(axis=1) < 1e-6
+    return found
+
+
 def _units(fits: dict[str, Fit]) -> np.ndarray:
     """For each specimen, the number of what is left out with it: its group, or only itself."""
     (first, one), *others = fits.items()
@@ -139,6 +149,11 @@ def _units(fits: dict[str, Fit]) -> np.ndarray:
                 f"{quote(str(first))} and {quote(str(name))} cannot be compared: they need the "
                 "same specimens in the same order, and the same scale="
             )
+    if circular := [name for name, fit in fits.items() if fit.is_circular]:
+        raise InputError(
+            f"{listing(circular)} would predict each specimen's size from its own centroid_size: "
+            "compare fits with scale=True"
+        )
     groupings = {
         tuple(pd.factorize(fit.specimens.covariates[fit.settings.group])[0])
         for fit in fits.values()
@@ -188,7 +203,7 @@ def compare(
             if (found := _leave_one_out(fit)) is None:
                 break
             scores[name] = found
-    method = "leave-one-out"
+    method, scored = "leave-one-out", np.ones(len(units), bool)
     if len(scores) < len(fits):
         for name, fit in fits.items():
             if set(replaced := fit.settings.replaced_priors) != set(priors.get(name, ())):
@@ -200,7 +215,13 @@ def compare(
         method = f"{fold_of.max() + 1}-fold"
         for name, fit in fits.items():
             scores[name] = _cross_validated(fit, fold_of, priors.get(name), random_seed)
-    by_unit = pd.DataFrame(scores).groupby(units).sum()
+        scored = np.all([_predictable(f.constant("design"), fold_of) for f in fits.values()], 0)
+        if not scored.any():
+            raise InputError("no specimen can be predicted from the other folds")
+        if not scored.all():
+            lone = listing(np.array(fit.specimens.names)[~scored])
+            warnings.warn(f"Not scored, as no other fold has their level: {lone}.", stacklevel=2)
+    by_unit = pd.DataFrame(scores)[scored].groupby(units[scored]).sum()
     shortfalls = by_unit.sub(by_unit[by_unit.sum().idxmax()], axis=0)
     table = {
         "elpd": by_unit.sum(),

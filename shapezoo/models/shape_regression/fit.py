@@ -11,7 +11,8 @@ from ...geometry.alignment import best_rotations
 from ...geometry.compiled import Floats
 from ...geometry.tangent_space import TangentSpace
 from ...inference.spec import draws_of, thinned
-from .formulas import Design
+from .covariates import SIZE
+from .design import Design
 from .pilot import REFERENCE_SIZE
 from .stored import load
 
@@ -40,6 +41,11 @@ class Fit:
     @cached_property
     def design(self) -> Design:
         return Design(self.settings.formula, self.specimens.covariates)
+
+    @property
+    def is_circular(self) -> bool:
+        """Whether size is both a covariate and part of the response."""
+        return SIZE in self.design.variables and not self.settings.scale
 
     def shaped(self, changes: Floats) -> Floats:
         """From (..., direction) to (..., landmark, coordinate), without repeated landmarks."""
@@ -137,14 +143,14 @@ class Fit:
 
 
 def identified(idata: xr.DataTree) -> xr.Dataset:
-    """The coefficients at each landmark, and how much specimens vary there."""
+    """The orthonormal columns' coefficients at each landmark, and how much specimens vary there."""
     fit = Fit(idata)
     labels = {"landmark": fit.specimens.distinct}
     found = {}
     if "coefficients" in idata["posterior"]:
         columns = idata["posterior"]["column"].values
         effects = fit.shaped(fit.draws("coefficients"))
-        found["effect"] = fit.labelled(
+        found["standardised_effect"] = fit.labelled(
             effects, column=columns, **labels, coordinate=fit.specimens.axes
         )
     if fit.factors:

@@ -19,9 +19,11 @@ from ...data.errors import option
 from ...geometry.compiled import Floats
 from ...inference import Priors
 from ...inference.spec import keep
-from .formulas import Design, parse
+from .covariates import covariates_of, label, usable
+from .design import Design
+from .formulas import ParsedFormula
 from .pilot import Pilot, pilot
-from .specimens import Specimens, as_array, check_landmarks, covariates_of, gather, usable
+from .specimens import Specimens, as_array, check_landmarks, gather
 from .stored import Settings, store
 
 # In hundredths of the mean's centroid size. The intercept's is the departure of the mean form from
@@ -53,8 +55,8 @@ def build(
     formula : str
         Such as ``"age + I(age**2) + sex"``, ``"bs(age, df=4) * sex"`` or ``"log(centroid_size)"``.
     covariates : DataFrame or dict, optional
-        Besides the landmarks' own coordinates along specimen. They are joined by a column or
-        index named specimen, by an index of text, or else in order.
+        Besides the landmarks' own coordinates along specimen. They are joined by the column or
+        index that names the specimens, or else in order.
     scale : bool
         Infer each specimen's scale too, so that shape is analysed without size.
     group : str, optional
@@ -78,7 +80,12 @@ def build(
     _check_options(group, noise, factors, student_t)
     array = as_array(landmarks)
     table = covariates_of(array, covariates)
-    kept = usable(table, parse(formula)[1] + ([group] if group else []), drop_missing)
+    parsed = ParsedFormula(formula)
+    if parsed.response in table:
+        raise InputError(f"the landmarks are the response, so {parsed.response} cannot be")
+    if group in parsed.variables:
+        raise InputError(f"{group} cannot be both the group and in the formula")
+    kept = usable(table, parsed.variables + ([group] if group else []), drop_missing)
     array = array[kept]
     check_landmarks(array)
     slid = bool(slide and "curve" in array.coords and (array["curve"] != "").any())
@@ -184,8 +191,7 @@ def _add_groups(
     }
     if group is None:
         return terms
-    texts = [f"{name:.15g}" if isinstance(name, float) else name for name in names]
-    pm.modelcontext(None).add_coord("group", texts)
+    pm.modelcontext(None).add_coord("group", [label(name) for name in names])
     defaults = {
         "group_effects": (pm.Normal.dist(), ("group", "direction")),
         "group_sd": (pm.LogNormal.dist(math.log(first.noise), 1.5), ()),

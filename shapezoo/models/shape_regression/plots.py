@@ -68,8 +68,8 @@ def plot_displacements(
 ) -> Any:
     """Arrows from the mean form at the first of ``values`` to that at the last.
 
-    An arrow is grey if its 95% region includes no movement. Small changes are magnified by
-    default, and the title says how much.
+    Of levels without an order, it shows the two that differ most. An arrow is grey if its 95%
+    region includes no movement. Small changes are magnified by default, as the title says.
     """
     fit = as_fit(idata)
     canvas, series = Canvas(fit, ax, view), Series.of(fit, covariate, values).ends()

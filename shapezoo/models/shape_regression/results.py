@@ -7,8 +7,8 @@ import xarray as xr
 from scipy.linalg import helmert
 
 from ...data import InputError
+from .covariates import as_table
 from .fit import Fit
-from .specimens import as_table
 
 MOST_RESULT_VALUES = 250_000_000
 

@@ -14,8 +14,8 @@ from ...geometry import Procrustes, procrustes
 from ...geometry.alignment import can_be_fitted, completed
 from ...geometry.compiled import Floats, Integers
 from ...geometry.superimposition import DIMS
+from .covariates import SIZE
 
-SIZE = "centroid_size"
 MOST_VALUES = 30_000_000
 
 
@@ -64,25 +64,6 @@ class Specimens:
         return replace(self, values=self.values[kept], covariates=self.covariates[kept])
 
 
-def as_table(covariates: Any) -> pd.DataFrame:
-    """Columns of floats or of text, with NaN for a missing value. Scalars are repeated."""
-    if isinstance(covariates, xr.Dataset):
-        covariates = covariates.to_dataframe()
-    try:
-        if isinstance(covariates, dict) and not any(map(np.ndim, covariates.values())):
-            covariates = [covariates]
-        table = pd.DataFrame(covariates).rename(columns=str).infer_objects()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"covariates must be a table or a dict of columns: {error}") from None
-    if table.columns.has_duplicates:
-        repeated = table.columns[table.columns.duplicated()]
-        raise InputError(f"there are several covariates named {quote(repeated[0])}")
-    for name, column in table.items():
-        text = column.dtype.kind not in "iuf"
-        table[name] = column.astype("str").mask(column.eq("")) if text else column.astype(float)
-    return table
-
-
 def as_array(landmarks: Any) -> xr.DataArray:
     """Landmarks with the usual dims, text labels, and whole landmarks missing."""
     try:
@@ -112,49 +93,6 @@ def as_array(landmarks: Any) -> xr.DataArray:
         name = array["specimen"].values[infinite][0]
         raise InputError(f"specimen {quote(str(name))} has an infinite coordinate")
     return array.where(array.notnull().all("coordinate"))
-
-
-def covariates_of(array: xr.DataArray, given: Any) -> pd.DataFrame:
-    """The array's own covariates and the given ones, which replace any of the same name."""
-    names = pd.Index(array["specimen"].values.tolist(), name="specimen")
-    own = {
-        name: column.values
-        for name, column in array.coords.items()
-        if column.dims == ("specimen",) and name != "specimen"
-    }
-    table = as_table(pd.DataFrame(own, index=names))
-    if given is None:
-        return table
-    extra = as_table(given)
-    if "specimen" in extra:
-        extra = extra.set_axis(pd.DataFrame(given)["specimen"]).drop(columns="specimen")
-    elif extra.index.name != "specimen" and extra.index.dtype.kind in "iu":
-        if len(extra) != len(names):
-            raise InputError(f"there are {len(names)} specimens but {len(extra)} covariate rows")
-        extra = extra.set_axis(names)
-    extra = extra.set_axis(extra.index.astype(str))
-    if extra.index.has_duplicates or not names.isin(extra.index).all():
-        raise InputError(
-            f"the covariates need one row for each specimen, but are named {listing(extra.index)} "
-            f"and lack {listing(names.difference(extra.index, sort=False)) or 'none'}; to join by "
-            "row order, pass them with reset_index(drop=True)"
-        )
-    return table.drop(columns=extra.columns, errors="ignore").join(extra.loc[names])
-
-
-def usable(covariates: pd.DataFrame, needed: list[str], drop_missing: bool) -> np.ndarray:
-    """Which specimens have all the covariates that are needed."""
-    if absent := [name for name in needed if name not in covariates and name != SIZE]:
-        known = ", ".join(map(quote, dict.fromkeys([*covariates.columns[:40], SIZE])))
-        raise InputError(f"there is no covariate {quote(absent[0])}; there are {known}")
-    missing = covariates[[name for name in needed if name in covariates]].isna()
-    if missing.any(axis=None) and not drop_missing:
-        name = missing.any().idxmax()
-        raise InputError(
-            f"{name} is missing for {listing(missing.index[missing[name]])}: fill it in, or leave "
-            f"such specimens out with {option('drop_missing')}"
-        )
-    return ~missing.any(axis=1).to_numpy()
 
 
 def check_landmarks(array: xr.DataArray) -> None:

@@ -9,7 +9,8 @@ import xarray as xr
 
 from ...inference import Priors
 from ...inference.spec import options_of, write_record
-from .specimens import Specimens, as_table
+from .covariates import as_table
+from .specimens import Specimens
 
 NAME, FORMAT_VERSION = "shape_regression", 1
 
@@ -38,6 +39,11 @@ def store(specimens: Specimens, settings: Settings, priors: Priors) -> None:
     notes = {
         "settings": asdict(settings),
         "covariates": specimens.covariates.to_dict("list"),
+        "level_orders": {
+            name: column.cat.categories.tolist()
+            for name, column in specimens.covariates.items()
+            if column.dtype == "category"
+        },
         "landmarks": specimens.landmarks,
         "copies": specimens.copies.tolist(),
         "edges": specimens.edges.tolist(),
@@ -49,9 +55,10 @@ def load(idata: xr.DataTree) -> tuple[Specimens, Settings]:
     notes, observed = options_of(idata, NAME), idata["observed_data"].dataset["landmarks"]
     present = idata["constant_data"].dataset["present"].values[..., None]
     names = pd.Index(observed["specimen"].values.tolist(), name="specimen")
+    orders = {name: pd.CategoricalDtype(levels) for name, levels in notes["level_orders"].items()}
     specimens = Specimens(
         values=np.where(present, observed.values, np.nan),
-        covariates=as_table(pd.DataFrame(notes["covariates"], index=names)),
+        covariates=as_table(pd.DataFrame(notes["covariates"], index=names).astype(orders)),
         landmarks=notes["landmarks"],
         copies=np.array(notes["copies"]),
         edges=np.array(notes["edges"], np.int64).reshape(-1, 2),

@@ -13,6 +13,7 @@ from ...inference import ModelSpec
 from ...plotting import Exhibit, new_figure
 from . import plots
 from .anova import effects_of
+from .covariates import SIZE
 from .fit import Fit, identified
 from .results import coefficients, imputed
 from .stored import FORMAT_VERSION, NAME
@@ -75,6 +76,11 @@ def findings(idata: xr.DataTree) -> list[str]:
         + ".": mirrored,
     }
     said += [sentence.format(_names(names)) for sentence, names in notes.items() if names]
+    if fit.is_circular:
+        said.append(
+            "Caution: size is part of what was analysed, so centroid_size explains it by "
+            f"definition. To test for allometry, use {option('scale')}."
+        )
     if settings.noise == "iid":
         said.append("Caution: with independent noise, intervals on real shapes are too narrow.")
     return said + [f"On reading: {note}" for note in settings.notes]
@@ -102,14 +108,17 @@ def figures(idata: xr.DataTree) -> Iterator[Exhibit]:
         )
         yield Exhibit(f"change_{number}", caption, figure)
 
-    if fit.superimposed[0].percent_variance.size > 1:
+    if (count := fit.superimposed[0].percent_variance.size) > 1:
         figure, axes = new_figure(2, 2)
         plots.plot_scores(fit, axes[0, 0])
-        other = fit.design.variables[1:2] or [fit.settings.group or "centroid_size"]
-        plots.plot_scores(fit, axes[0, 1], covariate=other[0])
+        others = [*fit.design.variables, fit.settings.group or SIZE]
+        if len(others := list(dict.fromkeys(others))) > 1 or not fit.design.variables:
+            plots.plot_scores(fit, axes[0, 1], covariate=others[:2][-1])
+        else:
+            plots.plot_scores(fit, axes[0, 1], components=(1, min(3, count)))
         for component, ax in enumerate(axes[1], 1):
             plots.plot_mode(fit, ax, component=component, view=views[0])
-        caption = "The specimens' first two principal components after Procrustes alignment."
+        caption = "The specimens' first principal components after Procrustes alignment."
         yield Exhibit("components", caption, figure)
 
 

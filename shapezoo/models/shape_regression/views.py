@@ -10,10 +10,11 @@ from ...geometry.alignment import best_rotations
 from ...geometry.compiled import Floats
 from ...plotting import axes_or_new, literal
 from ...plotting.shapes import configuration
+from .covariates import as_table, is_numeric, label
 from .fit import Fit
 
 View = Literal["xy", "xz", "yz", "3d"] | None
-MOST_LEVELS = 6
+MOST_LEVELS = 12
 COMMON_POSE = 0.9  # the mean cosine between the specimens' axes and their average
 VISIBLE_CHANGE = 0.06  # of the form's extent
 
@@ -77,6 +78,7 @@ class Series(NamedTuple):
     labels: list[str]
     forms: Floats
     """(draw, value, landmark, coordinate)"""
+    ordered: bool = True
 
     @classmethod
     def of(cls, fit: Fit, covariate: str | None, values: Any) -> "Series":
@@ -85,19 +87,29 @@ class Series(NamedTuple):
             return cls("mean form", [""], fit.forms(design.matrix[:1]))
         if (covariate := covariate or design.variables[0]) not in design.variables:
             raise InputError(f"the formula uses {listing(design.variables)}, not {covariate!r}")
-        column = design.covariates[covariate]
-        if values is None and covariate in design.levels:
-            values = sorted(column.value_counts().index[:MOST_LEVELS])
+        column, levels = design.covariates[covariate], design.levels.get(covariate)
+        numeric, heading = is_numeric(column), covariate
+        if values is None and levels:
+            common = column.value_counts().index[:MOST_LEVELS]
+            values = [level for level in levels if level in common]
+            if len(values) < len(levels):
+                heading += f" (the commonest {len(values)} of {len(levels)})"
         elif values is None:
             values = np.unique(np.quantile(column, [0.05, 0.5, 0.95], method="nearest"))
-        values = np.atleast_1d(np.asarray(values, float if column.dtype.kind == "f" else str))
-        labels = [value if isinstance(value, str) else f"{value:.4g}" for value in values.tolist()]
-        return cls(covariate, labels, fit.forms(design.averaged(covariate, values)))
+            values = values if len(values) > 1 else [column.min(), column.max()]
+        values = as_table({covariate: np.atleast_1d(values)})[covariate].tolist()
+        forms = fit.forms(design.averaged(covariate, values))
+        labels = [f"{value:.4g}" if numeric and not levels else label(value) for value in values]
+        return cls(heading, labels, forms, ordered=numeric or column.dtype == "category")
 
     def ends(self) -> "Series":
+        """The first and last values or, of levels without an order, the two that differ most."""
         if len(self.labels) < 2:
             raise InputError("this plot needs a covariate, at two values or more")
-        return Series(self.covariate, self.labels[:: len(self.labels) - 1], self.forms[:, [0, -1]])
+        means = self.forms.mean(axis=0)
+        gaps = ((means[:, None] - means) ** 2).sum(axis=(2, 3))
+        pair = [0, -1] if self.ordered else sorted(divmod(int(gaps.argmax()), len(means)))
+        return self._replace(labels=[self.labels[at] for at in pair], forms=self.forms[:, pair])
 
     @property
     def title(self) -> str:

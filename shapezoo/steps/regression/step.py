@@ -10,6 +10,7 @@ from pytensor.tensor.random.basic import NormalRV
 from ...custom_dists.matrix_fisher import MatrixFisherRV
 from ...custom_dists.posed_landmarks import PosedLandmarksRV, Terms
 from ...custom_dists.rotation_transform import RotationTransform
+from ...data import InputError
 from ...geometry.compiled import Floats
 from ...geometry.tangent_space import TangentSpace
 from ..graph import ModelGraph, Point, parameters
@@ -214,6 +215,8 @@ class RegressionStep(KernelStep):
 
 
 def _study(observed: Floats, rotation_prior: Floats, terms: Terms, space: TangentSpace) -> Study:
+    if not np.isfinite(observed).all():
+        raise InputError("observed landmarks must be finite; build takes NaN for a missing one")
     present = terms.present[..., None].astype(float)
     centroid = (observed * present).sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
     data = (observed - centroid) * present / terms.unit[:, None, None]

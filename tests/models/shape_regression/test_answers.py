@@ -170,7 +170,7 @@ def test_the_tuned_steps_agree_with_nuts(assert_same_posterior):
     tuned = sz.sample(model, **run)
     start = {rv.name: tuned["posterior"][rv.name].values[0, 0] for rv in model.free_RVs}
     general = sz.sample(model, nuts_sampler="pymc", init="adapt_diag", initvals=start, **run)
-    names = ["effect", "precision", "rotation", "residual_spread", "missing_mean"]
+    names = ["standardised_effect", "precision", "rotation", "residual_spread", "missing_mean"]
     assert_same_posterior(tuned, general, names)
 
 
@@ -227,3 +227,10 @@ class TestComparison:
             regression.compare({"all": cubic, "few": other})
         with pytest.raises(sz.data.InputError, match=r"needs the priors.*precision"):
             regression.compare({"few": other})
+        with pytest.raises(sz.data.InputError, match="its own centroid_size"):
+            regression.compare({"size": fit(rats[:20], "centroid_size", draws=10)})
+
+    def test_a_level_that_only_one_fold_has_is_not_scored(self, rats):
+        lone = fit(rats[:30], "lone", {"lone": np.arange(30) == 4}, draws=10)
+        with pytest.warns(UserWarning, match="Not scored.*'5'"):
+            regression.compare({"lone": lone}, folds=2)

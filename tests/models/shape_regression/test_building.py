@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 import shapezoo as sz
 from shapezoo.data import InputError
 from shapezoo.models import shape_regression as regression
-from shapezoo.models.shape_regression.formulas import Design
+from shapezoo.models.shape_regression.design import Design
 
 pytestmark = pytest.mark.filterwarnings("ignore::shapezoo.inference.ConvergenceWarning")
 BRAINS = sz.data.load_landmarks("brains")
@@ -30,10 +30,12 @@ def result():
         "bs(age, df=4) + C(handed, Treatment('r'))",
         "np.log(age) + sqrt(`age in days`) + I(age > 30)",
         "poly(age, 2):sex",
+        "cr(age, df=4) + C(sex, Sum)",
+        "sin(2 * np.pi * age / 12) + I(age % 7) + scale(age) + log(scale)",
     ],
 )
 def test_a_design_is_orthonormal_and_the_same_for_the_same_covariates(formula):
-    table = TABLE.assign(**{"age in days": 365 * TABLE["age"]})
+    table = TABLE.assign(**{"age in days": 365 * TABLE["age"], "scale": np.arange(1.0, 59)})
     design = Design(formula, table)
     np.testing.assert_allclose(
         design.matrix.T @ design.matrix / 58, np.eye(len(design.columns)), atol=1e-9
@@ -49,6 +51,7 @@ def test_a_design_is_orthonormal_and_the_same_for_the_same_covariates(formula):
         "np.save('{path}', age)",
         "I([open('{path}', 'w') for _ in age])",
         "I(age + 9**9**9)",
+        "I(`age` + `sex`age`handed` + open('{path}', 'w').fileno())",
         "I(age + log('`', open('{path}', 'w'), '`'))",
     ],
 )
@@ -69,6 +72,11 @@ def spoilt(index, value):
     [
         ((BRAINS, "Age"), {}, "no covariate 'Age'; there are .*'age'.*'centroid_size'"),
         ((BRAINS, "age +"), {}, "cannot be used"),
+        ((BRAINS, "age + age^2"), {}, "write a power as"),
+        ((BRAINS, "age ~ sex"), {}, "landmarks are the response"),
+        ((BRAINS, "C(age, levels=[30, 45])"), {}, "cannot be used"),
+        ((BRAINS, "x", {"x": TABLE["age"].astype(str)}), {}, "look like numbers"),
+        ((BRAINS, "sex"), {"group": "sex"}, "both the group"),
         ((BRAINS, "0 + sex"), {}, "intercept"),
         ((BRAINS, "age | sex"), {}, "group"),
         ((BRAINS, "age + I(2 * age)"), {}, "2 . age.* follows from"),
@@ -104,10 +112,11 @@ def test_covariates_join_by_name_in_any_order():
             (BRAINS, "age + sex"),
             (bare, "age + sex", named),
             (bare, "age + sex", named.set_index("specimen")),
+            (bare, "age + sex", named.rename(columns={"specimen": "ID"})),
             (bare.values, "age + sex", TABLE),
         )
     ]
-    np.testing.assert_allclose(designs, [designs[0]] * 4)
+    np.testing.assert_allclose(designs, [designs[0]] * 5)
 
 
 @pytest.mark.parametrize(
@@ -159,3 +168,25 @@ def test_the_report_names_outliers_mirror_images_and_what_was_dropped(tmp_path):
     page = sz.report(idata, tmp_path / "report.html").read_text(encoding="utf-8")
     for sentence in ("can align: 13.", "other specimens: 29.", "missing covariate: 5."):
         assert sentence in page
+
+
+def test_each_type_of_covariate_keeps_its_meaning(tmp_path):
+    order = ["young", "middle", "old"]
+    covariates = {
+        "stage": pd.Categorical(np.array(order)[np.arange(58) % 3], [*order, "unseen"]),
+        "born": pd.Timestamp("2000-01-01") - pd.to_timedelta(365 * TABLE["age"], "D"),
+        "rare": np.arange(58) < 2,
+        "dose (mg)": 2020101 + np.arange(58) // 20,
+    }
+    model = regression.build(BRAINS, "stage + born + rare + C(`dose (mg)`)", covariates, factors=1)
+    assert len(model.coords["column"]) == 7
+    idata = sz.sample(model, draws=10, chains=2, cores=1, random_seed=1, progressbar=False)
+    contrasts = regression.effects(idata).query("kind == 'contrast'").index
+    for name in ("stage: old against young", "rare: 1 against 0", "2020103 against 2020102"):
+        assert contrasts.str.endswith(name).any()
+    assert "young to old" in regression.plot_grid(idata, Figure().add_subplot()).get_title("left")
+    regression.plot_displacements(idata, Figure().add_subplot(), covariate="rare")
+    new = {name: values[0] for name, values in covariates.items()}
+    np.testing.assert_allclose(regression.predict(idata, new), regression.predict(idata)[:, :, :1])
+    with pytest.raises(InputError, match="was never"):
+        regression.predict(idata, new | {"dose (mg)": 2.5})
