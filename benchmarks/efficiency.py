@@ -8,6 +8,7 @@ import numpy as np
 import nutpie
 import pymc as pm
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 import shapezoo as sz
 from shapezoo.inference.diagnosis import identified_draws
@@ -30,10 +31,21 @@ class Efficiency(NamedTuple):
         return self.ess_per_second if self.max_rhat <= 1.01 else 0.0
 
 
-def run_tuned(model: pm.Model, seed: int, draws: int) -> tuple[xr.DataTree, Efficiency]:
+def run_tuned(
+    model: pm.Model, seed: int, draws: int, **options: Any
+) -> tuple[xr.DataTree, Efficiency]:
     """PyMC's sampling time covers the mode search, warm-up and draws, but not compilation."""
-    idata = sz.sample(model, draws=draws, cores=1, random_seed=seed, progressbar=False)
-    return idata, Efficiency.of(idata, idata["posterior"].attrs["sampling_time"])
+    clocks = []
+
+    def read_clocks(trace: Any, draw: Any) -> None:
+        if not clocks or draw.is_last:
+            clocks.append((time.process_time(), time.perf_counter()))
+
+    run = {"cores": 1, "random_seed": seed, "progressbar": False, "callback": read_clocks}
+    with threadpool_limits(1):
+        idata = sz.sample(model, draws=draws, **run, **options)
+    cpu, wall = np.subtract(clocks[-1], clocks[0])
+    return idata, Efficiency.of(idata, idata["posterior"].attrs["sampling_time"] * cpu / wall)
 
 
 Run = tuple[xr.DataTree, Efficiency]
@@ -45,10 +57,18 @@ class Comparison(NamedTuple):
     ours: float
     theirs: float
     difference: float
+    converged: bool
 
     def cells(self) -> tuple[str, ...]:
-        ratio = self.ours / self.theirs
-        return f"{self.ours:,.0f}", f"{self.theirs:,.0f}", f"{ratio:.0f}", f"{self.difference:.1f}"
+        theirs = f"{self.theirs:,.{2 * (self.theirs < 10)}f}" + " (unconverged)" * (
+            not self.converged
+        )
+        return (
+            f"{self.ours:,.0f}",
+            theirs,
+            f"{self.ours / self.theirs:.0f}",
+            f"{self.difference:.1f}",
+        )
 
 
 def largest_difference(
@@ -70,9 +90,10 @@ def largest_difference(
 
 def run_nutpie(form: Form, like: xr.DataTree, seed: int, draws: int) -> Run:
     started = time.process_time()
-    trace = nutpie.sample(
-        form[0], draws=draws, tune=400, chains=4, cores=1, seed=seed, progress_bar=False
-    )
+    with threadpool_limits(1):
+        trace = nutpie.sample(
+            form[0], draws=draws, tune=400, chains=4, cores=1, seed=seed, progress_bar=False
+        )
     seconds = time.process_time() - started
     groups = {name: like[name].dataset for name in ("constant_data", "observed_data")}
     idata = xr.DataTree.from_dict(groups | {"posterior": form[1](trace["posterior"].dataset)})
@@ -82,15 +103,18 @@ def run_nutpie(form: Form, like: xr.DataTree, seed: int, draws: int) -> Run:
 def against_nutpie(ours: list[Run], forms: list[Form], draws: int) -> Comparison:
     """Median efficiencies over the seeds, and the largest difference where nutpie converged.
 
-    The first seed picks the best of the forms.
+    The first seed picks the best of the forms. If nutpie never converges, it is credited with its
+    effective draws all the same.
     """
     like = ours[0][0]
     pilots = [run_nutpie(form, like, SEEDS[0], draws) for form in forms]
     best = np.argmax([efficiency.ess_per_second for _, efficiency in pilots])
     theirs = [pilots[best], *(run_nutpie(forms[best], like, seed, draws) for seed in SEEDS[1:])]
     converged = [index for index, (_, efficiency) in enumerate(theirs) if efficiency.earned]
+    counted = converged or range(len(SEEDS))
     return Comparison(
         np.median([efficiency.earned for _, efficiency in ours]),
-        np.median([theirs[index][1].earned for index in converged] or [np.nan]),
-        max((largest_difference(ours[i][0], theirs[i][0]) for i in converged), default=np.nan),
+        np.median([theirs[index][1].ess_per_second for index in counted]),
+        max(largest_difference(ours[index][0], theirs[index][0]) for index in counted),
+        bool(converged),
     )

@@ -13,10 +13,14 @@ import xarray as xr
 import shapezoo as sz
 from shapezoo.inference.diagnosis import identified_draws
 from shapezoo.inference.spec import spec_of
-from shapezoo.models import curve_registration, shape_regression
+from shapezoo.models import curve_registration, gp_classifier, shape_regression
 
 pytestmark = pytest.mark.filterwarnings("ignore::shapezoo.inference.ConvergenceWarning")
 SHORT = {"draws": 40, "tune": 40, "chains": 2, "cores": 1, "random_seed": 1, "progressbar": False}
+
+
+def noisier(data):
+    return data + np.random.default_rng(0).normal(0, 2 * data.std(), data.shape)
 
 
 class Case(NamedTuple):
@@ -29,6 +33,8 @@ class Case(NamedTuple):
     generative: bool = True
     noise_measures: tuple[str, ...] = ()
     """Identified quantities that fixing the scalar pins down instead of loosening."""
+    spoil: Callable[[np.ndarray], np.ndarray] = noisier
+    """Makes observations that call for another value of the scalar."""
 
 
 def registration(**options):
@@ -42,10 +48,19 @@ def regression(**more):
     return shape_regression.build(skulls, "log(age_days)", factors=2, **more)
 
 
+def classifier(**more):
+    position = np.linspace(-1, 1, 60)
+    labels = np.sin(5 * position) + np.random.default_rng(0).normal(0, 0.45, 60) > 0
+    return gp_classifier.build(position, labels, **more)
+
+
 CASES = {
     "curve_registration": Case(registration(), "srvf", "noise", 2.0),
     "curve_registration-reference": Case(registration(reference="3"), "srvf", "noise", 2.0),
     "curve_registration-data": Case(registration(warp="data"), "srvf", "precision", 5.0, False),
+    "gp_classifier": Case(
+        classifier, "labels", "amplitude", 60.0, spoil=lambda y: np.arange(60) % 2
+    ),
     "shape_regression": Case(
         regression, "landmarks", "precision", 0.05, noise_measures=("residual_spread",)
     ),
@@ -141,7 +156,7 @@ class TestTheFastPathSamplesTheModelAsItStands:
 
     def test_new_observations(self, case, bare_result):
         data = bare_result["observed_data"][case.observed].values
-        noisy = data + np.random.default_rng(0).normal(0, 2 * data.std(), data.shape)
+        noisy = case.spoil(data)
         idata = sz.sample(pm.observe(case.build(), {case.observed: noisy}), **SHORT)
         np.testing.assert_array_equal(idata["observed_data"][case.observed], noisy)
         before, after = (np.log(run["posterior"][case.scalar]) for run in (bare_result, idata))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from .. import __version__
+from .classify import classify
 from .demo import demo
 from .register import register
 from .regress import regress
@@ -19,7 +20,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (register, regress, report, demo):
+for command in (register, regress, classify, report, demo):
     app.command(command)
 
 

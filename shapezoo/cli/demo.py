@@ -6,7 +6,9 @@ from .running import DEFAULT_RUN, Run, fit
 
 
 def demo(
-    model: Literal["curve_registration", "shape_regression"] = "curve_registration",
+    model: Literal[
+        "curve_registration", "shape_regression", "gp_classifier"
+    ] = "curve_registration",
     /,
     *,
     run: Run = DEFAULT_RUN,
@@ -20,6 +22,12 @@ def demo(
     """
     from .. import data, models
 
+    if model == "gp_classifier":
+        views, digits = data.load_features("digit_views")
+        built = models.gp_classifier.build(
+            {name: view[::3] for name, view in views.items()}, digits[::3]
+        )
+        return fit(built, "67 handwritten digits, each described by five sources", run)
     if model == "shape_regression":
         rats, formula = data.load_landmarks("rats"), "bs(log(age_days), df=3)"
         built = models.shape_regression.build(rats, formula, group="rat")

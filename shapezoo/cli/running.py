@@ -4,7 +4,7 @@ import logging
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,8 @@ from cyclopts.validators import Number
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
+
+    Hook = Callable[[xr.DataTree], None]
 
 BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
 _AT_LEAST_ONE = Parameter(validator=Number(gte=1))
@@ -70,8 +72,18 @@ def blaming(file: Path) -> Iterator[None]:
         raise InputError(f"{file}: {error}") from None
 
 
-def fit(model: "pm.Model", subject: str, run: Run) -> int:
-    """Sample, write the folder, and return the exit status."""
+def fit(
+    model: "pm.Model",
+    subject: str,
+    run: Run,
+    *,
+    extend: "Hook | None" = None,
+    also: "Hook | None" = None,
+) -> int:
+    """Sample, write the folder, and return the exit status.
+
+    ``extend`` adds to the result before that is written, and ``also`` writes more files after.
+    """
     from ..inference import ConvergenceWarning, sample
 
     # Find an unwritable folder now, not after sampling.
@@ -87,7 +99,12 @@ def fit(model: "pm.Model", subject: str, run: Run) -> int:
             random_seed=run.seed,
             progressbar=sys.stdout.isatty(),
         )
-    return publish(idata, run.output, with_draws=True)
+    if extend:
+        extend(idata)
+    status = publish(idata, run.output, with_draws=True)
+    if also:
+        also(idata)
+    return status
 
 
 def publish(idata: "xr.DataTree", folder: Path, *, with_draws: bool) -> int:

@@ -2,7 +2,8 @@
 
 from .curves import read_curves
 from .errors import InputError
-from .examples import example_path, load_curves, load_landmarks
+from .examples import example_path, load_curves, load_features, load_landmarks
+from .features import read_features
 from .landmarks import read_landmarks
 from .writing import write_table
 
@@ -10,8 +11,10 @@ __all__ = [
     "InputError",
     "example_path",
     "load_curves",
+    "load_features",
     "load_landmarks",
     "read_curves",
+    "read_features",
     "read_landmarks",
     "write_table",
 ]

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from .curves import read_curves
 from .errors import InputError, quote
+from .features import read_features
 from .landmarks import read_landmarks
 
 
@@ -27,6 +28,8 @@ CURVE_SETS = {
     "gait_knee": CurveSet("gait.csv.gz", "knee angle (degrees)", "fraction of gait cycle", "knee"),
 }
 LANDMARK_SETS = ("rats", "brains")
+FEATURE_SETS = ("pima", "digit_views")
+DIGIT_VIEWS = ("fac", "fou", "kar", "pix", "zer")
 
 
 def _check_name(name: str, known: Collection[str], kind: str) -> None:
@@ -37,7 +40,7 @@ def _check_name(name: str, known: Collection[str], kind: str) -> None:
 
 def example_path(name: str) -> Path:
     """The file behind a bundled set. The gait sets share one, with columns hip and knee."""
-    _check_name(name, [*CURVE_SETS, *LANDMARK_SETS], "data set")
+    _check_name(name, [*CURVE_SETS, *LANDMARK_SETS, *FEATURE_SETS], "data set")
     file = CURVE_SETS[name].file if name in CURVE_SETS else f"{name}.csv.gz"
     return Path(__file__).with_name("bundled") / file
 
@@ -58,3 +61,11 @@ def load_landmarks(name: str) -> xr.DataArray:
         around = np.arange(landmarks.sizes["landmark"])
         landmarks.attrs["wireframe"] = np.column_stack([around, np.roll(around, -1)]).ravel()
     return landmarks
+
+
+def load_features(name: str) -> tuple[Any, Any]:
+    """Features and labels: pima (one table, two classes) or digit_views (five sources, four)."""
+    _check_name(name, FEATURE_SETS, "table of features")
+    if name == "pima":
+        return read_features(example_path(name), "type", ignore="split")[:2]
+    return read_features(example_path(name), "digit", sources=DIGIT_VIEWS)[:2]

@@ -18,12 +18,12 @@ from threadpoolctl import threadpool_limits
 from .. import __version__
 from ..custom_dists.pseudo_likelihood import NotGenerativeError
 from ..data import InputError
-from ..steps import TunedStep, general_samplers_only
+from ..steps import TunedStep, general_samplers_only, published_scheme
 from .diagnosis import LEAST_ESS, RHAT_LIMIT, ConvergenceWarning, Diagnosis, diagnose
 from .priors import describe_priors
 from .spec import spec_of, thinned
 
-FIRST_DRAWS, MOST_DRAWS = 1000, 16_000
+FIRST_DRAWS, COSTLY_FIRST_DRAWS, MOST_DRAWS = 1000, 400, 16_000
 STORED_BYTES = 300e6  # past this, the tuned steps make more sweeps between fewer stored draws
 FEWEST_STORED_DRAWS = 500
 PREDICTIVE_DRAWS, PREDICTIVE_VALUES = 10, 2_000_000  # of each chain, at most
@@ -173,6 +173,7 @@ def sample(
         16,000 draws, until :func:`diagnose` passes.
     tune, chains, step, progressbar, **pymc_options
         As in ``pm.sample``. A ``nuts_sampler``, such as ``"nutpie"``, turns the tuned steps off.
+        For a classifier, ``step`` can also name a published scheme: "SA", "AA", "ASIS" or "KHR".
     cores : int, optional
         By default, as many as help. The result does not depend on it.
     random_seed : int or Generator, optional
@@ -197,16 +198,19 @@ def sample(
     if random_seed < 0:
         raise InputError(f"the seed must not be negative, but is {random_seed}")
 
+    step = published_scheme(step, model) if isinstance(step, str) else step
+
     with general_samplers_only() if pymc_options.get("nuts_sampler") else nullcontext():
         marked = [bool(TunedStep.competence(rv, True)) for rv in model.free_RVs]
         tuned = step is None and all(marked)
         everything = [variable.name for variable in model.unobserved_RVs]
         names, size = _stored(model, chains) if tuned else (everything, 1)
+        costly = tuned and (spec := spec_of(model)) is not None and spec.is_costly(model)
+        quick = tuned and size < SMALL_MODEL and names == everything and not costly
         options = {
             "tune": tune,
             "chains": chains,
-            "cores": cores
-            or _default_cores(chains, tuned and size < SMALL_MODEL and names == everything),
+            "cores": cores or _default_cores(chains, quick),
             "random_seed": random_seed,
             "step": step,
             "progressbar": progressbar,
@@ -215,7 +219,8 @@ def sample(
             "var_names": names,
         }
         most_stored = STORED_BYTES / (8 * size * chains)
-        run = Run(draws) if draws else _plan(FIRST_DRAWS, most_stored)
+        first_draws = COSTLY_FIRST_DRAWS if costly else FIRST_DRAWS
+        run = Run(draws) if draws else _plan(first_draws, most_stored)
         idata = diagnosis = None
         while True:
             if options["cores"] == 1 and any(marked):  # a callback would rule out nutpie

@@ -43,6 +43,8 @@ class ModelSpec:
     """What to try when a fit does not converge."""
     nuisance: tuple[str, ...] = ()
     """Variables that no result function needs. ``sample`` leaves them out of a very large fit."""
+    is_costly: Callable[[pm.Model], bool] = lambda model: False
+    """Whether draws are so slow, and so nearly independent, that ``sample`` should try fewer."""
 
 
 def keep(name: str, values: np.ndarray, *dims: str) -> TensorVariable:

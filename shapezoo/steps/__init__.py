@@ -1,14 +1,21 @@
 """PyMC step methods, each a thin class over a Numba kernel."""
 
 from .dispatch import TunedStep, general_samplers_only
+from .elliptical import EllipticalSlice
+from .latent.mixture_step import MixtureStep
+from .latent.step import LatentStep, published_scheme
 from .normal_mean import NormalMeanStep
 from .registration.step import RegistrationStep
 from .regression.step import RegressionStep
 
 __all__ = [
+    "EllipticalSlice",
+    "LatentStep",
+    "MixtureStep",
     "NormalMeanStep",
     "RegistrationStep",
     "RegressionStep",
     "TunedStep",
     "general_samplers_only",
+    "published_scheme",
 ]

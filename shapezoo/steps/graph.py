@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from pymc.distributions.transforms import LogTransform
 from pytensor.compile.mode import Mode
 from pytensor.graph.traversal import ancestors
@@ -31,6 +32,16 @@ def parameters(rv: TensorVariable) -> list[TensorVariable]:
         padded = node and isinstance(node.op, DimShuffle) and node.inputs[0].ndim == 0
         found.append(node.inputs[0] if padded else parameter)
     return found
+
+
+def log_density_given(
+    model: pm.Model, variables: Sequence[TensorVariable], without: Sequence[TensorVariable]
+) -> TensorVariable:
+    """The sum of the model's log terms that depend on ``variables``, other than ``without``'s."""
+    factors = [rv for rv in (*model.basic_RVs, *model.potentials) if rv not in without]
+    values = {model.rvs_to_values[rv] for rv in variables}
+    terms = model.logp(factors, sum=False) if factors else []
+    return pt.add(0.0, *(term.sum() for term in terms if values & set(ancestors([term]))))
 
 
 class ModelGraph:

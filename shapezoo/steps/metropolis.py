@@ -13,8 +13,15 @@ def accepts(log_ratio: float, rng: Generator) -> bool:
     return -rng.standard_exponential() < log_ratio
 
 
+def acceptance(log_ratio: float) -> float:
+    """The probability of accepting. A NaN ratio gives 0."""
+    return math.exp(min(log_ratio, 0.0)) if log_ratio > -50 else 0.0
+
+
+_compiled_acceptance = kernel(acceptance)
+
+
 @kernel
 def adapted(step: float, log_ratio: float, target: float, gain: float) -> float:
     """Move a step size towards the one with acceptance rate ``target``."""
-    acceptance = math.exp(min(log_ratio, 0.0)) if log_ratio > -50 else 0.0
-    return step * math.exp(gain * (acceptance - target))
+    return step * math.exp(gain * (_compiled_acceptance(log_ratio) - target))
