@@ -19,7 +19,8 @@ from .classifier_sets import real_cases
 from .efficiency import SEEDS, Form, against_nutpie, run_tuned
 from .table import Table
 
-ROWS = (("pima", 100), ("pima", 300), ("digit_views", 62))
+# With nutpie's draws, warm-up and chains. At 300 cases, a full run would take it half an hour.
+ROWS = (("pima", 100, 1000, 400, 4), ("pima", 300, 600, 200, 2), ("digit_views", 62, 1000, 400, 4))
 DRAWS = 1000
 
 
@@ -75,10 +76,10 @@ def nutpie_form(built: pm.Model) -> Form:
 
 def main() -> None:
     table = Table("Cases", "shapezoo", "nutpie", "Ratio", "Largest difference")
-    for name, count in [ROWS[int(number) - 1] for number in sys.argv[1:]] or ROWS:
+    for name, count, *length in [ROWS[int(number) - 1] for number in sys.argv[1:]] or ROWS:
         model = gp_classifier.build(*real_cases(name, count))
         ours = [run_tuned(model, seed, DRAWS) for seed in SEEDS]
-        table.row(f"{name}, {count}", *against_nutpie(ours, [nutpie_form(model)], DRAWS).cells())
+        table.row(f"{name}, {count}", *against_nutpie(ours, [nutpie_form(model)], *length).cells())
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Efficiency: the least bulk ESS of the identified quantities per CPU second, on one thread."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -81,35 +82,35 @@ def largest_difference(
         table = sz.diagnose(idata).table.sort_values("position")
         ess = np.concatenate([table["ess_bulk"][table["variable"] == name] for name in draws])
         flat = np.hstack(
-            [values.values.reshape(4 * values.sizes["draw"], -1) for values in draws.values()]
+            [values.values.reshape(math.prod(values.shape[:2]), -1) for values in draws.values()]
         )
         means.append(flat.mean(axis=0))
         errors.append(flat.var(axis=0) / ess)
     return float(np.max(np.abs(means[0] - means[1]) / np.sqrt(sum(errors))))
 
 
-def run_nutpie(form: Form, like: xr.DataTree, seed: int, draws: int) -> Run:
+def run_nutpie(form: Form, like: xr.DataTree, seed: int, length: dict[str, int]) -> Run:
     started = time.process_time()
     with threadpool_limits(1):
-        trace = nutpie.sample(
-            form[0], draws=draws, tune=400, chains=4, cores=1, seed=seed, progress_bar=False
-        )
+        trace = nutpie.sample(form[0], cores=1, seed=seed, progress_bar=False, **length)
     seconds = time.process_time() - started
     groups = {name: like[name].dataset for name in ("constant_data", "observed_data")}
     idata = xr.DataTree.from_dict(groups | {"posterior": form[1](trace["posterior"].dataset)})
     return idata, Efficiency.of(idata, seconds)
 
 
-def against_nutpie(ours: list[Run], forms: list[Form], draws: int) -> Comparison:
+def against_nutpie(
+    ours: list[Run], forms: list[Form], draws: int, tune: int = 400, chains: int = 4
+) -> Comparison:
     """Median efficiencies over the seeds, and the largest difference where nutpie converged.
 
     The first seed picks the best of the forms. If nutpie never converges, it is credited with its
     effective draws all the same.
     """
-    like = ours[0][0]
-    pilots = [run_nutpie(form, like, SEEDS[0], draws) for form in forms]
+    like, length = ours[0][0], {"draws": draws, "tune": tune, "chains": chains}
+    pilots = [run_nutpie(form, like, SEEDS[0], length) for form in forms]
     best = np.argmax([efficiency.ess_per_second for _, efficiency in pilots])
-    theirs = [pilots[best], *(run_nutpie(forms[best], like, seed, draws) for seed in SEEDS[1:])]
+    theirs = [pilots[best], *(run_nutpie(forms[best], like, seed, length) for seed in SEEDS[1:])]
     converged = [index for index, (_, efficiency) in enumerate(theirs) if efficiency.earned]
     counted = converged or range(len(SEEDS))
     return Comparison(

@@ -178,7 +178,7 @@ def methods(idata: xr.DataTree) -> str:
     return (
         f"Labels were modelled with a {link} likelihood on latent Gaussian processes. Their "
         f"covariance was {covariance}. Latent values and parameters were sampled together by "
-        "Markov chain Monte Carlo, and predictions average over both."
+        "exact methods, and predictions average over both."
     )
 
 

@@ -93,7 +93,7 @@ class SiteTransport(Chain):
 
     def _move_parameters(self, misfit: Floats) -> Floats:
         """Propose parameters with the noise fixed, so that the latent vector follows them."""
-        parameters, correction = self.proposal(self.parameters, self.rng)
+        parameters, correction, forgotten = self.proposal(self.parameters, self.rng)
         frame, log_ratio = self._frame(parameters), -math.inf
         if frame.is_valid:
             proposed = frame.centre + frame.departure(self.frame.draw_noise(misfit, self.rng))
@@ -104,7 +104,7 @@ class SiteTransport(Chain):
             self.frame, self.parameters, misfit = frame, parameters, proposed
         if self.sweeps < self.tune:
             self.history.append(self.parameters)
-            renewal = acceptance(log_ratio) * min(1 - math.cos(self.proposal.angle), 1)
+            renewal = acceptance(log_ratio) * forgotten
             self.renewal += (renewal - self.renewal) / min(len(self.history) + 10, 60)
         return misfit
 
@@ -126,7 +126,7 @@ class SiteTransport(Chain):
         if self.sweeps == 0 and self.tune:
             misfit = self.frame.centre
         # The less that one round renews the parameters, the more rounds make a draw.
-        most = MOST_ROUNDS + self.prior.size // 3
+        most = max(MOST_ROUNDS, self.prior.size // 2)
         rounds = min(math.ceil((EASY_RENEWAL / max(self.renewal, 0.01)) ** 2), most)
         for _ in range(rounds if self.prior.size else 1):
             misfit = self._move_latent(misfit)

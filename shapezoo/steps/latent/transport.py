@@ -113,11 +113,13 @@ class Proposal:
         root = self.INFLATION * np.linalg.cholesky(spread)
         return Proposal(draws.mean(axis=0), root, self.angle)
 
-    def __call__(self, current: Floats, rng: Generator) -> tuple[Floats, float]:
-        """A proposal, and the Hastings correction."""
+    def __call__(self, current: Floats, rng: Generator) -> tuple[Floats, float, float]:
+        """A proposal, the Hastings correction, and how much of the current value it forgets."""
+        # In many dimensions the fit is poor somewhere, and only short steps get away from there.
+        angle = self.angle * (rng.uniform(0.1, 1) if len(current) > 2 else 1)
         white, shape = self.whiten @ (current - self.centre), 0.5 * (self.FREEDOM + len(current))
         rate = 0.5 * (self.FREEDOM + white @ white)
         noise = rng.standard_normal(len(white)) * math.sqrt(rate / rng.standard_gamma(shape))
-        white = math.cos(self.angle) * white + math.sin(self.angle) * noise
+        white = math.cos(angle) * white + math.sin(angle) * noise
         correction = shape * math.log(0.5 * (self.FREEDOM + white @ white) / rate)
-        return self.centre + self.root @ white, correction
+        return self.centre + self.root @ white, correction, min(1 - math.cos(angle), 1)
