@@ -23,8 +23,8 @@ notebooks: $(READY) .venv/fresh-kernels
 
 bench: $(READY) .venv/fresh-kernels
 	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
-	for study in convergence coverage nutpie pair scale; do \
-		$(BIN)/python -m benchmarks.registration_$$study || exit; done
+	for study in $$(grep -l __main__ benchmarks/*.py); do \
+		$(BIN)/python -m benchmarks.$$(basename $$study .py) || exit; done
 
 $(BIN)/pip:
 	@for python in $(CANDIDATES); do \

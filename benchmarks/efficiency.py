@@ -39,7 +39,7 @@ def run_tuned(
     clocks = []
 
     def read_clocks(trace: Any, draw: Any) -> None:
-        if not clocks or draw.is_last:
+        if draw.draw_idx % 100 == 0:
             clocks.append((time.process_time(), time.perf_counter()))
 
     run = {"cores": 1, "random_seed": seed, "progressbar": False, "callback": read_clocks}

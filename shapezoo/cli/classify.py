@@ -20,6 +20,7 @@ def classify(
     sources: Annotated[tuple[str, ...], _SEVERAL] = (),
     id: str | None = None,
     ignore: Annotated[tuple[str, ...], _SEVERAL] = (),
+    categorical: Annotated[tuple[str, ...], _SEVERAL] = (),
     kernel: Literal["rbf", "matern", "linear"] = "rbf",
     ard: bool = False,
     standardise: Annotated[bool, Parameter(negative="--no-standardise")] = True,
@@ -43,6 +44,8 @@ def classify(
         The column of the cases' names, if its header leaves a doubt.
     ignore
         Columns to leave out.
+    categorical
+        Columns of categories, although they hold numbers.
     kernel
         How the likeness of two cases is measured.
     ard
@@ -50,7 +53,7 @@ def classify(
     standardise
         Give each column unit variance. Turn it off if they share a unit, as voxels do.
     predict
-        New cases to classify: a table for each of the files, in their order.
+        New cases to classify: a table for each of the files, matched by name or else in order.
     cv
         Also cross-validate.
     folds
@@ -58,15 +61,11 @@ def classify(
     group
         The column of groups, such as subjects, that cross-validation keeps together.
     """
-    from ..data import InputError, read_features
+    from ..data import read_features
 
     layout: dict[str, Any] = {"sources": sources, "group": group, "id": id, "ignore": ignore}
-    features, labels, groups = read_features(files, label, **layout)
-    if len(predict) not in (0, len(files)):
-        raise InputError(f"--predict needs {len(files)} files, one for each source")
-    new = read_features(predict, label, new=True, **layout).features if predict else None
-    if isinstance(new, dict) and len(files) > 1:
-        new = dict(zip(map(str, features), new.values(), strict=False))
+    features, labels, groups = read_features(files, label, categorical=categorical, **layout)
+    new = read_features(predict, label, like=features, **layout).features if predict else None
     from ..models import gp_classifier
 
     options: dict[str, Any] = {"kernel": kernel, "ard": ard, "standardise": standardise}

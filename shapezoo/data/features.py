@@ -1,7 +1,6 @@
 """Tables of features for classification: a row for each case, in one file or one a source."""
 
 import os
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,88 +9,27 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from . import feature_columns as columns
 from .errors import InputError, listing, option, quote
 from .tables import Table, read_table
 
 PathLike = str | os.PathLike[str]
-_ID_HEADER = re.compile(r"(?i)|(.*[_ .])?id|name|subject|patient|participant|sample|case|specimen")
+Features = pd.DataFrame | dict[str, pd.DataFrame]
 
 
 class Cases(NamedTuple):
     """Each part is indexed by the cases' names, or else by their lines in the file."""
 
-    features: pd.DataFrame | dict[str, pd.DataFrame]
+    features: Features
     labels: pd.Series | None
     groups: pd.Series | None
 
 
-def _id_column(table: Table, named: str | None, taken: list[int]) -> int | None:
-    """As a feature, a name or a running number would tell the classes of a sorted file."""
-    if named is not None:
-        return table.find(named, "id") if _has(table, named) else None
-    for column, header in enumerate(table.names):
-        headed = _ID_HEADER.fullmatch(header)
-        if column in taken or not (headed or column == 0):
-            continue
-        distinct = len(np.unique(table.cells[:, column])) == len(table.cells)
-        telling = len(table.cells) > 5 and (
-            table.is_counter(column) or not table.is_numeric(column)
-        )
-        if headed or (distinct and telling):
-            return column
-    return None
-
-
-def _has(table: Table, name: str) -> bool:
-    return name.strip().casefold() in [header.casefold() for header in table.names]
-
-
-def _names(table: Table, column: int | None) -> pd.Index:
-    if column is None:
-        return pd.Index(table.lines, name="line")
-    names = pd.Index(table.text(column), name=table.names[column] or "id")
-    if names.has_duplicates:
-        row = int(names.duplicated().argmax())
-        way_on = f"if the column names groups, say so with {option('group')}"
-        raise table.error(f"{quote(names[row])} names several rows; {way_on}", row, column)
-    return names
-
-
-def _values(table: Table, column: int, names: pd.Index) -> pd.Series:
-    """Labels or groups. A word such as None is a class here; only an empty cell or NA is not."""
-    text = pd.Series(table.text(column))
-    if (missing := text.str.lower().isin(["", "na", "n/a", "#n/a", "nan", "?"])).any():
-        raise table.error(
-            "is missing; fill it in, or delete the row", int(missing.argmax()), column
-        )
-    values = (
-        text.to_numpy()
-        if table.missing(column).any()
-        else table.covariate(column, text.index.values)
-    )
-    distinct = text.drop_duplicates()
-    # Single letters may well be codes that differ in case.
-    if len(alike := distinct[distinct.str.casefold().duplicated(False) & (distinct.str.len() > 1)]):
-        cause = f"{listing(alike)} differ only in letter case; spell them alike"
-        raise table.error(cause, column=column)
-    return pd.Series(values, names, name=table.names[column])
-
-
-def _features(table: Table, columns: list[int], names: pd.Index) -> pd.DataFrame:
-    cells, vocabulary = table.cells[:, columns], table.vocabulary
-    counts = np.isfinite(vocabulary.numbers[cells]).sum(axis=0)
-    # Mostly numbers means numbers: a typing error must not turn a column into categories.
-    numeric = (counts > 0) & (2 * counts >= (~vocabulary.missing[cells]).sum(axis=0))
-    headers, numbered = np.array(table.names)[columns], np.array(columns)[numeric].tolist()
-    frame = pd.DataFrame(table.numbers(numbered), names, headers[numeric])
-    text = {table.names[column]: table.text(column) for column in np.array(columns)[~numeric]}
-    blank = vocabulary.missing[cells] & (
-        numeric | ~vocabulary.words.str.lower().eq("none").to_numpy()[cells]
-    )
-    if blank.any():
-        row, at = np.argwhere(blank)[0]
-        raise table.error("is missing; fill it in, or drop the row or the column", row, columns[at])
-    return pd.concat([frame, pd.DataFrame(text, names)], axis=1)[headers] if text else frame
+class _File(NamedTuple):
+    path: Path
+    features: pd.DataFrame
+    roles: dict[str, pd.Series]
+    has_names: bool
 
 
 def by_prefix(features: pd.DataFrame, prefixes: list[str]) -> dict[str, pd.DataFrame]:
@@ -108,6 +46,69 @@ def by_prefix(features: pd.DataFrame, prefixes: list[str]) -> dict[str, pd.DataF
     return {name: features.loc[:, owners == name] for name in names}
 
 
+def _read_file(table: Table, named: dict[str, list[str]], fitted: pd.DataFrame | None) -> _File:
+    """``named`` gives the columns of each option, of which this file may have only some."""
+    found = {
+        role: [table.find(name, role) for name in names if columns.has_column(table, name)]
+        for role, names in named.items()
+    }
+    taken = {at for role in found if role != "categorical" for at in found[role]}
+    free = [at for at in range(len(table.names)) if at not in taken]
+    if fitted is None:
+        ids = columns.id_columns(table, [at for at in free if at not in found["categorical"]])
+    else:
+        dtypes = fitted.dtypes.to_dict()
+        found["categorical"] = [
+            at for at in free if dtypes.get(table.names[at], np.dtype(float)).kind == "O"
+        ]
+        rest = [at for at in free if table.names[at] not in dtypes]
+        ids = [at for at in rest if table.names[at] == fitted.index.name]
+        ids += [at for at in columns.id_columns(table, rest) if at not in ids]
+    groups = [at for at in found["group"] if columns.is_distinct(table, at)]
+    counters = [at for at in ids if not table.names[at]]
+    best = [*found["id"], *(at for at in ids if at not in counters), *groups, *counters][:1]
+    names = columns.case_names(table, best[0] if best else None)
+    columns.warn_of_spare_names(table, [at for at in ids if at not in best])
+    features = columns.feature_frame(
+        table, [at for at in free if at not in ids], names, found["categorical"]
+    )
+    roles = {
+        role: columns.categories(table, found[role][0], names)
+        for role in ("label", "group")
+        if found[role] and fitted is None
+    }
+    return _File(table.path, features, roles, bool(best) and best[0] not in counters)
+
+
+def _matched(first: _File, other: _File) -> _File:
+    """With the rows of ``other`` in the order of ``first``."""
+    rows, own = first.features.index, other.features.index
+    if first.has_names and other.has_names:
+        if len(odd := rows.symmetric_difference(own)):
+            raise InputError(f"{first.path} and {other.path} do not both have {listing(odd)}")
+        order = own.get_indexer(rows)
+    elif len(own) != len(rows):
+        raise InputError(f"{first.path} has {len(rows)} rows, but {other.path} {len(own)}")
+    else:
+        order, message = np.arange(len(rows)), f"its rows are taken in the order of {first.path}"
+        warnings.warn(f"{other.path}: {message}", stacklevel=3)
+    roles = {role: values.iloc[order].set_axis(rows) for role, values in other.roles.items()}
+    return other._replace(features=other.features.iloc[order].set_axis(rows), roles=roles)
+
+
+def _agreed(files: list[_File], role: str) -> pd.Series | None:
+    if not (having := [file for file in files if role in file.roles]):
+        return None
+    values = having[0].roles[role]
+    for file in having[1:]:
+        if (differs := file.roles[role].astype(str) != values.astype(str)).any():
+            raise InputError(
+                f"{having[0].path} and {file.path} disagree on {values.name} for "
+                f"{listing(values.index[differs])}; are their rows the same cases?"
+            )
+    return values
+
+
 def read_features(
     path: PathLike | Iterable[PathLike] | Mapping[str, PathLike],
     label: str | None = None,
@@ -116,7 +117,8 @@ def read_features(
     group: str | None = None,
     id: str | None = None,
     ignore: Iterable[str] = (),
-    new: bool = False,
+    categorical: Iterable[str] = (),
+    like: Features | None = None,
 ) -> Cases:
     """Read features, labels and groups from a table, or from one table for each source.
 
@@ -130,65 +132,51 @@ def read_features(
     sources
         Prefixes that split one table's columns into sources. The rest make the source "other".
     id
-        The column of the cases' names. By default, one headed like id or subject, or else the
-        first if it counts the rows or is text that differs in each.
+        The column of the cases' names, if its header leaves a doubt.
     ignore
         Columns to leave out.
-    new
-        The cases are to be predicted, so those columns need not be there, and are not read.
+    categorical
+        Columns of categories, although they hold numbers.
+    like
+        Fitted features, for new cases: their columns get the same types, and the columns named
+        above need not be there. Files go to the sources of their names, or else in order.
     """
     paths = _named_paths(path)
-    sources, ignore = (
-        [part] if isinstance(part, str) else list(part) for part in (sources, ignore)
-    )
-    if sources and len(paths) > 1:
+    given = {"label": label, "group": group, "id": id, "ignore": ignore, "categorical": categorical}
+    named = {role: _as_list(names) for role, names in given.items()}
+    if (sources := _as_list(sources)) and len(paths) > 1:
         raise InputError(f"give several files or {option('sources')}, not both")
+    fitted: dict[str, pd.DataFrame | None] = dict.fromkeys(paths)
+    if isinstance(like, dict) and not sources:
+        if len(like) != len(paths):
+            raise InputError(f"the new cases need a file for each of {listing(like)}")
+        paths = paths if set(paths) == set(like) else dict(zip(like, paths.values(), strict=True))
+        fitted = dict(like)
+    elif like is not None:
+        fitted = dict.fromkeys(
+            paths, pd.concat(like.values(), axis=1) if isinstance(like, dict) else like
+        )
     tables = {name: read_table(file) for name, file in paths.items()}
-    roles = [("label", label), ("group", group), *(("ignore", name) for name in ignore)]
-    for role, name in [*roles, ("id", id)] * (not new):
-        if name is not None and not any(_has(table, name) for table in tables.values()):
+    required = [(role, name) for role in named for name in named[role] if like is None]
+    for role, name in required:
+        if not any(columns.has_column(table, name) for table in tables.values()):
             table = next(iter(tables.values()))
             raise table.error(
                 f"{option(role)} names {quote(name)}, but the columns are {listing(table.names)}"
             )
-    frames: dict[str, pd.DataFrame] = {}
-    found: dict[str, tuple[str, pd.Series]] = {}
-    for source, table in tables.items():
-        taken = [
-            (role, table.find(name, role)) for role, name in roles if name and _has(table, name)
-        ]
-        used = [column for _, column in taken]
-        names = _names(table, id_column := _id_column(table, id, used))
-        columns = sorted(set(range(len(table.names))) - {id_column, *used})
-        if columns:
-            frames[source] = _features(table, columns, names)
-        for role, column in taken * (not new):
-            if role != "ignore":
-                found.setdefault(role, (source, _values(table, column, names)))
+    first, *others = (_read_file(tables[name], named, fitted[name]) for name in paths)
+    files = [first, *(_matched(first, other) for other in others)]
+    frames = {
+        name: file.features for name, file in zip(paths, files, strict=True) if file.features.size
+    }
     if not frames:
-        raise InputError(f"{next(iter(paths.values()))}: no column is left to be a feature")
-    first, rows = next((source, frame.index) for source, frame in frames.items())
+        raise InputError(f"{first.path}: no column is left to be a feature")
+    sole = by_prefix(first.features, sources) if sources else first.features
+    return Cases(frames if others else sole, _agreed(files, "label"), _agreed(files, "group"))
 
-    def matched[Rows: (pd.DataFrame, pd.Series)](source: str, part: Rows) -> Rows:
-        named = "line" not in (rows.name, part.index.name)
-        if named and len(odd := rows.symmetric_difference(part.index)):
-            raise InputError(f"{paths[first]} and {paths[source]} do not both have {listing(odd)}")
-        if len(part) != len(rows):
-            raise InputError(
-                f"{paths[first]} has {len(rows)} rows, but {paths[source]} {len(part)}"
-            )
-        if not named and source != first:
-            message = f"{paths[source]}: its rows are taken to be in the order of {paths[first]}"
-            warnings.warn(message, stacklevel=3)
-        return part.loc[rows] if named else part.set_axis(rows)
 
-    frames = {source: matched(source, frame) for source, frame in frames.items()}
-    labels, groups = (
-        matched(*found[role]) if role in found else None for role in ("label", "group")
-    )
-    if len(paths) > 1:
-        return Cases(frames, labels, groups)
-    return Cases(by_prefix(frames[first], sources) if sources else frames[first], labels, groups)
+def _as_list(names: str | Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _named_paths(path: PathLike | Iterable[PathLike] | Mapping[str, PathLike]) -> dict[str, Path]:

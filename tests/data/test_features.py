@@ -62,3 +62,33 @@ def test_files_are_sources_matched_by_name(write):
 def test_faults_are_named(write, old, new, options, message):
     with pytest.raises(InputError, match=message):
         read_features(write(CLEAN.replace(old, new)), "diagnosis", **options)
+
+
+def test_row_numbers_neither_join_files_nor_become_features(write):
+    table = pd.DataFrame({"PatientID": [7, 3, 9, 12, 40, 5], "dx": list("aaabbb")})
+    first = write(table.assign(mri=[1.5, 2, 3, 4, 5, 6], no=range(6)).to_csv(), "mri.csv")
+    backwards = table.assign(pet=[10.5, 20, 30, 40, 50, 60])[::-1].reset_index(drop=True)
+    with pytest.warns(UserWarning, match="left out 'no'"):
+        features = read_features([first, write(backwards.to_csv(), "pet.csv")], "dx").features
+    assert [frame.columns.tolist() for frame in features.values()] == [["mri"], ["pet"]]
+    assert features["pet"]["pet"].is_monotonic_increasing
+    backwards["dx"] = list("aaabbb")
+    with (
+        pytest.raises(InputError, match="disagree on dx"),
+        pytest.warns(UserWarning, match="left out"),
+    ):
+        read_features([first, write(backwards.to_csv(), "pet.csv")], "dx")
+
+
+def test_new_cases_are_typed_and_assigned_as_the_fitted(write):
+    stages = write("id,stage,seen,dx\na,1,2020-01-05,332.1\nb,2a,2021-03-01,332.10\n", "clinic.csv")
+    scans = write("id,x\na,1\nb,2\n", "scan.csv")
+    fitted, labels, _ = read_features([stages, scans], "dx", categorical="stage")
+    assert labels.tolist() == ["332.1", "332.10"]
+    assert fitted["clinic"]["seen"].dtype.kind == "M"
+    files = [
+        write("id,x\nc,9\n", "scan.csv"),
+        write("id,stage,seen\nc,1,2022-01-05\n", "clinic.csv"),
+    ]
+    new = read_features(files, "dx", like=fitted).features
+    assert (new["clinic"]["stage"].tolist(), new["scan"]["x"].tolist()) == (["1"], [9])

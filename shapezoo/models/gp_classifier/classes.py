@@ -10,6 +10,7 @@ import xarray as xr
 from ...data import InputError
 from ...data.errors import listing
 from ...geometry.compiled import Integers
+from .encoding import UNNAMED
 from .sources import in_order
 
 MOST_CLASSES = 50
@@ -17,6 +18,8 @@ MOST_CLASSES = 50
 
 def as_series(values: Any, rows: pd.Index, what: str) -> pd.Series:
     """One value for each of the features' rows, none missing."""
+    if isinstance(values, dict):
+        values = pd.Series(values)
     if isinstance(values, xr.DataArray):
         values = values.to_pandas()
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
@@ -25,7 +28,11 @@ def as_series(values: Any, rows: pd.Index, what: str) -> pd.Series:
         values = values[:, 0]
     if isinstance(values, str | pd.DataFrame) or not np.iterable(values):
         raise InputError(f"{what} must hold one value for each row of the features")
-    series = values if isinstance(values, pd.Series) else pd.Series(list(values), dtype=object)
+    series = (
+        values
+        if isinstance(values, pd.Series)
+        else pd.Series(list(values), dtype=object).rename_axis(UNNAMED)
+    )
     if len(series) != len(rows):
         raise InputError(f"the features have {len(rows)} rows, but there are {len(series)} {what}")
     series = in_order(series, rows, f"the {what}").astype(object)

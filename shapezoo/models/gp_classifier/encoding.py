@@ -13,7 +13,9 @@ from ...data.errors import listing, quote
 from ...data.times import dates_as_days
 from ...geometry.compiled import Floats
 
-MOST_LEVELS = 1000
+MOST_LEVELS, FEWEST_NAMES = 1000, 10
+UNNAMED = "position"
+"""The name of an index that the user did not give."""
 
 
 def as_frame(table: Any, source: str) -> pd.DataFrame:
@@ -26,6 +28,8 @@ def as_frame(table: Any, source: str) -> pd.DataFrame:
         frame = pd.DataFrame(table).infer_objects()
     except (TypeError, ValueError) as error:
         raise InputError(f"{source} must be a table with a row for each case: {error}") from None
+    if not isinstance(table, pd.DataFrame | pd.Series):
+        frame = frame.rename_axis(UNNAMED)
     frame = frame.set_axis(frame.columns.astype(str), axis=1)
     if 0 in frame.shape:
         raise InputError(f"{source} has no {'columns' if len(frame) else 'rows'}")
@@ -55,8 +59,17 @@ def finite_numbers(frame: pd.DataFrame, source: str) -> Floats:
     return numbers
 
 
-def _is_number(dtype: Any) -> bool:
-    return dtype.kind in "biuf"
+def _is_text(column: pd.Series) -> bool:
+    """Mostly numbers means numbers: one "n/a" must not make each value a category."""
+    if column.dtype == "category":
+        return True
+    return bool(pd.to_numeric(column.dropna(), errors="coerce").notna().mean() < 0.5)
+
+
+def _spelling(value: Any) -> str:
+    """One for all the ways in which files and programs write a category."""
+    word = str(value).strip().casefold()
+    return {"true": "1", "false": "0"}.get(word, word.removesuffix(".0"))
 
 
 @dataclass(frozen=True)
@@ -72,8 +85,14 @@ class Encoding:
     @classmethod
     def learn(cls, frame: pd.DataFrame, source: str, standardise: bool) -> "Encoding":
         frame = dates_as_days(frame)
-        text = [str(name) for name, dtype in frame.dtypes.items() if not _is_number(dtype)]
-        levels = {name: sorted(frame[name].dropna().astype(str).unique()) for name in text}
+        text = [str(name) for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
+        text = [name for name in text if _is_text(frame[name])]
+        levels = {name: sorted(set(map(_spelling, frame[name].dropna()))) for name in text}
+        if unique := [name for name in text if len(levels[name]) == len(frame) >= FEWEST_NAMES]:
+            raise InputError(
+                f"column {quote(unique[0])} of {source} is text that differs in every row, so it "
+                "says nothing about new cases: drop it, or make it numbers"
+            )
         if many := [name for name in text if len(levels[name]) > MOST_LEVELS]:
             raise InputError(
                 f"column {quote(many[0])} of {source} is text with over {MOST_LEVELS:,} different "
@@ -106,13 +125,15 @@ class Encoding:
         if faults := [
             f"{what} {listing(names)}" for what, names in differences.items() if len(names)
         ]:
-            raise InputError(f"the columns differ: {source} {' and '.join(faults)}")
+            hint = "; one case must be a table of one row" * (frame.shape[1] == 1 < len(known))
+            raise InputError(f"the columns differ: {source} {' and '.join(faults)}{hint}")
         parts = [finite_numbers(frame[self.numeric], source)]
         for name, levels in self.levels.items():
             text = frame[name].astype("str")
             _refuse(
                 (text.isna() | text.eq("")).to_numpy()[:, None], frame[[name]], source, "is missing"
             )
+            text = text.map(_spelling)
             if len(new := text[~text.isin(levels)].unique()):
                 warnings.warn(
                     f"Column {quote(name)} of {source} was never {listing(new)} in the fit, so "

@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ...data import InputError
+from ...data.errors import listing
 from ...geometry.compiled import Floats
 from ...inference import sample
 from .model import build
@@ -25,7 +27,8 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     sources : dict, optional
-        From each source's name to its columns: their names, their positions or a slice.
+        From each source's name to its columns: their names, their positions or a slice. The rest
+        make the source "other".
     kernel, ard, standardise, priors
         As for ``build``.
     draws, chains, cores, random_state
@@ -60,22 +63,29 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _features(self, X: Any) -> Any:
+        if isinstance(X, Mapping):
+            raise InputError("X must be one table; sources= says which columns make each source")
         table = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X).reset_index(drop=True)
         if self.sources is None:
             return table
-
-        def select(columns: Any) -> pd.DataFrame:
-            named = not isinstance(columns, slice) and isinstance(next(iter(columns)), str)
-            return table.loc[:, columns] if named else table.iloc[:, columns]
-
-        return {name: select(columns) for name, columns in self.sources.items()}
+        found = {}
+        for name, columns in self.sources.items():
+            chosen = columns if isinstance(columns, slice) else np.atleast_1d(columns)
+            named = not isinstance(chosen, slice) and chosen.dtype.kind in "UO"
+            try:
+                found[name] = table.loc[:, chosen] if named else table.iloc[:, chosen]
+            except (KeyError, IndexError):
+                known = listing(table.columns)
+                raise InputError(f"{name} names {columns!r}, but the columns are {known}") from None
+        rest = table.drop(columns=[column for part in found.values() for column in part])
+        return found | ({"other": rest} if rest.size and "other" not in found else {})
 
     def fit(self, X: Any, y: Any) -> Self:
         check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_ = np.unique(y)
-        self.n_features_in_ = np.shape(X)[1]
+        features, self.n_features_in_ = self._features(X), np.shape(X)[1]
         options = {name: getattr(self, name) for name in ("kernel", "ard", "standardise", "priors")}
-        self.model_ = build(self._features(X), y, classes=self.classes_.tolist(), **options)
+        self.model_ = build(features, y, classes=self.classes_.tolist(), **options)
         seed = self.random_state
         self.idata_ = sample(
             self.model_,

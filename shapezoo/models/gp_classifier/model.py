@@ -67,7 +67,11 @@ def build(
     """
     tables = tables_of(features)
     rows = next(iter(tables.values())).index
-    names, codes = classes_of(as_series(labels, rows, "labels"), classes)
+    names, codes = classes_of(labels := as_series(labels, rows, "labels"), classes)
+    if any(labels.eq(table.get(str(labels.name), np.nan)).all() for table in tables.values()):
+        raise InputError(
+            f"the labels, {labels.name!r}, are also among the features: drop them there"
+        )
     _check_size(len(rows), max(len(tables), len(names) * (len(names) > 2)))
     kinds = kinds_of(kernel, list(tables))
     sources = [Source.learn(name, kinds[name], tables[name], standardise) for name in tables]

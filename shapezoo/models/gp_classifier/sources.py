@@ -12,7 +12,7 @@ from ...data import InputError
 from ...data.errors import listing, quote
 from ...geometry.compiled import Floats
 from ...geometry.covariance import correlation, squared_distances
-from .encoding import Encoding, as_frame, finite_numbers
+from .encoding import UNNAMED, Encoding, as_frame, finite_numbers
 
 SOLE_SOURCE = "features"
 KINDS = ("rbf", "matern", "linear", "precomputed")
@@ -25,25 +25,35 @@ def tables_of(features: Any) -> dict[str, pd.DataFrame]:
     tables = {str(name): as_frame(table, quote(str(name))) for name, table in named.items()}
     if not tables:
         raise InputError("there are no features")
-    (first, rows), *others = ((name, table.index) for name, table in tables.items())
-    for name, index in others:
-        if len(index) != len(rows):
-            raise InputError(f"{quote(first)} has {len(rows)} rows, but {quote(name)} {len(index)}")
-        tables[name] = in_order(tables[name], rows, quote(name))
-    return tables
+    first = min(tables, key=lambda name: tables[name].index.name == UNNAMED)
+    rows = tables[first].index
+    for name, table in tables.items():
+        if len(table) != len(rows):
+            raise InputError(f"{quote(first)} has {len(rows)} rows, but {quote(name)} {len(table)}")
+    return {name: in_order(table, rows, quote(name)) for name, table in tables.items()}
 
 
 def in_order[Rows: (pd.DataFrame, pd.Series)](table: Rows, rows: pd.Index, what: str) -> Rows:
-    """Match rows by name if both sides have the same names, and by position if either has none."""
+    """Match rows by name if both sides have names, and by position if either has none."""
     names = table.index
-    if names.is_unique and rows.is_unique and rows.isin(names).all():
-        return table.loc[rows]
-    if not (names.equals(rows) or any(isinstance(side, pd.RangeIndex) for side in (names, rows))):
+    if UNNAMED in (names.name, rows.name) or names.equals(rows):
+        return table.set_axis(rows)
+    shuffled = names.is_unique and rows.is_unique and bool(rows.isin(names).all())
+    # A default index against a shuffle of itself could be meant either way.
+    counted = any(side.equals(pd.RangeIndex(len(side))) for side in (names, rows))
+    if shuffled == counted:
         raise InputError(
-            f"the rows of {what} are named {listing(names)}, but the features' {listing(rows)}; to "
-            "match them by position, reset the index"
+            f"the rows of {what} are named {listing(names)}, but the features' {listing(rows)}: "
+            "sort both by their index, or to match them by position, reset the index"
         )
-    return table.set_axis(rows)
+    return table.loc[rows] if shuffled else table.set_axis(rows)
+
+
+def by_case(kernel: pd.DataFrame, cases: list[str]) -> pd.DataFrame:
+    """A precomputed kernel with its columns in the fitted cases' order, if they name those."""
+    named = len(set(cases)) == len(cases) and set(cases) <= set(kernel.columns)
+    numbered = kernel.columns.tolist() == [str(at) for at in range(kernel.shape[1])]
+    return kernel[[*cases, *kernel.columns.drop(cases)]] if named and not numbered else kernel
 
 
 @dataclass(frozen=True)
@@ -55,13 +65,15 @@ class Source:
     """None for a precomputed kernel."""
     values: Floats
     """The fitted cases' encoded features, or their precomputed kernel."""
+    cases: list[str]
 
     @classmethod
     def learn(cls, name: str, kind: str, table: pd.DataFrame, standardise: bool) -> "Source":
+        cases = [str(case) for case in table.index]
         if kind != "precomputed":
             encoding = Encoding.learn(table, quote(name), standardise)
-            return cls(name, kind, encoding, encoding.encode(table, quote(name)))
-        matrix = finite_numbers(table, quote(name))
+            return cls(name, kind, encoding, encoding.encode(table, quote(name)), cases)
+        matrix = finite_numbers(by_case(table, cases), quote(name))
         square = matrix.shape[0] == matrix.shape[1]
         if not square or np.abs(matrix - matrix.T).max() > ROUNDING * np.abs(matrix).max():
             raise InputError(f"the kernel {quote(name)} must be square and symmetric")
@@ -70,7 +82,7 @@ class Source:
             raise InputError(
                 f"the kernel {quote(name)} is not positive semidefinite; is it a distance matrix?"
             )
-        return cls(name, kind, None, matrix)
+        return cls(name, kind, None, matrix, cases)
 
     @cached_property
     def squares(self) -> Floats:
@@ -88,7 +100,10 @@ class Source:
     def encode(self, table: pd.DataFrame) -> Floats:
         if self.encoding is not None:
             return self.encoding.encode(table, quote(self.name))
-        fitted, matrix = len(self.values), finite_numbers(table, quote(self.name))
+        fitted, matrix = (
+            len(self.values),
+            finite_numbers(by_case(table, self.cases), quote(self.name)),
+        )
         if matrix.shape[1] not in (fitted, fitted + 1):
             raise InputError(
                 f"the kernel {quote(self.name)} needs a column for each of the {fitted} fitted "

@@ -55,11 +55,12 @@ def store(training: Training, priors: Priors) -> None:
 
 def load(idata: xr.DataTree) -> Training:
     notes, data, sources = options_of(idata, NAME), idata["constant_data"].dataset, []
+    cases = [str(case) for case in data["observation"].values]
     for index, note in enumerate(notes["sources"]):
         encoding = None
         if "columns" in note:
             arrays = [data[f"{name}_{index}"].values for name in ARRAYS]
             encoding = Encoding(note["columns"], note["levels"], *arrays)
         values = data[f"features_{index}"].values
-        sources.append(Source(note["name"], note["kind"], encoding, values))
+        sources.append(Source(note["name"], note["kind"], encoding, values, cases))
     return Training(sources, [restored(label) for label in notes["classes"]], notes["ard"])

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ...data import InputError
 from ...data.errors import listing
 from ...inference import ModelSpec
 from ...inference.spec import draws_of
 from ...plotting import Exhibit, new_figure
 from ...steps.latent.step import LARGE
 from . import plots
-from .classes import names_of
+from .classes import names_of, storable
 from .conditional import flat_draws
 from .results import probabilities_of, source_weights
 from .stored import FORMAT_VERSION, NAME, load
@@ -25,7 +26,15 @@ def attach(
     idata: xr.DataTree, validation: CrossValidation | None, predictions: xr.DataArray | None
 ) -> None:
     """Add a cross-validation and predictions to a result, for its report, tables and file."""
+    classes, labels = load(idata).classes, idata["observed_data"].dataset["labels"].values
+    for given in (validation and validation.probabilities, predictions):
+        if given is not None and [*map(storable, given.indexes["class"])] != [
+            *map(storable, classes)
+        ]:
+            raise InputError(f"the classes must be the fit's, in its order: {listing(classes)}")
     if validation is not None:
+        if not np.array_equal(validation.truth, labels):
+            raise InputError("the cross-validation must be of the fitted cases, in their order")
         found = ("observation", "class"), validation.probabilities.values
         idata["cross_validation"] = xr.Dataset(
             {"probability": found, "fold": ("observation", validation.fold)}

@@ -16,7 +16,7 @@ from ...inference.sampling import short_chain
 from .classes import as_series, classes_of
 from .model import build, kinds_of
 from .results import predict
-from .sources import tables_of
+from .sources import by_case, tables_of
 
 CALIBRATION_BINS = 10
 
@@ -77,10 +77,12 @@ class CrossValidation:
         )
 
     def __str__(self) -> str:
+        right = self.accuracy * len(self.truth)
+        low, high = beta.interval(0.95, right + 0.5, len(self.truth) - right + 0.5)
         return (
-            f"In {self.fold.max() + 1}-fold cross-validation, the accuracy is {self.accuracy:.1%}, "
-            f"the balanced accuracy {self.balanced_accuracy:.1%} and the log loss "
-            f"{self.log_loss:.3f}."
+            f"In {self.fold.max() + 1}-fold cross-validation, the accuracy is {self.accuracy:.1%} "
+            f"(95% interval {low:.0%} to {high:.0%}), the balanced accuracy "
+            f"{self.balanced_accuracy:.1%} and the log loss {self.log_loss:.3f}."
         )
 
 
@@ -105,7 +107,7 @@ def cross_validate(
     folds: int = 5,
     groups: Any = None,
     draws: int = 500,
-    random_seed: int = 0,
+    random_seed: int | None = 0,
     classes: Sequence[Hashable] | None = None,
     **options: Any,
 ) -> CrossValidation:
@@ -140,13 +142,16 @@ def cross_validate(
     def part(chosen: np.ndarray, fitted: np.ndarray) -> dict[str, Any]:
         found = {name: table[chosen] for name, table in tables.items()}
         for name in (name for name in tables if kinds[name] == "precomputed"):
-            matrix = tables[name].to_numpy(float)
+            matrix = by_case(tables[name], [str(case) for case in rows]).to_numpy(float)
             own = [] if chosen is fitted else [np.diagonal(matrix)[chosen]]
             found[name] = pd.DataFrame(
                 np.column_stack([matrix[chosen][:, fitted], *own]), rows[chosen]
             )
         return found
 
+    random_seed = (
+        int(np.random.default_rng().integers(2**30)) if random_seed is None else random_seed
+    )
     fold_of, values = assign_folds(codes, units, folds, random_seed), []
     for fold in range(folds):
         fitted = fold_of != fold

@@ -139,6 +139,9 @@ def test_a_kernel_of_rank_zero_works():
         (PIMA, DIABETES.replace("Yes", "No"), {}, "column 'type' hold one class only"),
         (PIMA, DIABETES[1:], {}, "60 rows, but there are 59"),
         (PIMA, DIABETES.rename(index=str), {}, "reset the index"),
+        (PIMA.reset_index(drop=True), DIABETES.reset_index(drop=True)[::-1], {}, "sort both"),
+        (PIMA.assign(type=DIABETES), DIABETES, {}, "also among the features"),
+        (PIMA.assign(bp=["n/a", *PIMA["bp"][1:]]), DIABETES, {}, "'bp'.*not a number"),
         (PIMA, np.arange(60), {}, "60 classes"),
         (PIMA, DIABETES, {"kernel": "cubic"}, "must be one of"),
         (PIMA, DIABETES, {"kernel": "precomputed"}, "square"),
@@ -155,6 +158,12 @@ def test_bad_input_gets_a_message_that_names_the_cause(features, labels, options
 def test_labels_follow_their_rows_names():
     model = classifier.build(PIMA, DIABETES.sample(frac=1, random_state=0))
     np.testing.assert_array_equal(model.rvs_to_values[model["labels"]].data, DIABETES == "Yes")
+
+
+def test_an_array_meets_shuffled_labels_by_position():
+    labels = DIABETES.reset_index(drop=True).sample(frac=1, random_state=0)
+    model = classifier.build(PIMA.to_numpy(), labels)
+    np.testing.assert_array_equal(model.rvs_to_values[model["labels"]].data, labels == "Yes")
 
 
 def test_new_columns_are_checked(three):
