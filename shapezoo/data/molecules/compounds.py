@@ -10,7 +10,6 @@ import numpy as np
 from rdkit import Chem, rdBase
 
 from ..errors import InputError, quote
-from ..writing import replacing
 from .selection import (
     PROBABILITY,
     Move,
@@ -23,8 +22,10 @@ from .selection import (
     unpacked,
     with_ending,
 )
-from .text import read_text
+from .text import read_text, write_text
 
+FIELD = f"atom.dprop.{PROBABILITY}"  # RDKit reads this SDF field as a property of each atom
+ATOM_NAME = "_TriposAtomName"
 MOL2_START = "@<TRIPOS>MOLECULE"
 
 
@@ -42,8 +43,8 @@ def select_compound(path: Path, request: Request) -> Selection:
     elements = [atom.GetSymbol() for atom in atoms]
     labels = distinct_labels(
         [
-            atom.GetProp("_TriposAtomName")
-            if atom.HasProp("_TriposAtomName")
+            atom.GetProp(ATOM_NAME)
+            if atom.HasProp(ATOM_NAME)
             else f"{atom.GetSymbol()}{atom.GetIdx() + 1}"
             for atom in atoms
         ]
@@ -148,12 +149,18 @@ def _write(
     conformer.Set3D(bool(positions[:, 2].any()))
     by_atom = np.zeros(compound.GetNumAtoms())
     by_atom[kept] = values
-    # The form in which RDKit stores an atom property in an SDF field.
-    compound.SetProp(f"atom.dprop.{PROBABILITY}", "\n".join(f"{value:.4f}" for value in by_atom))
+    compound.SetProp(FIELD, "\n".join(f"{value:.4f}" for value in by_atom))
+    if compound.GetAtomWithIdx(0).HasProp(ATOM_NAME):  # SDF has no column for the names
+        Chem.CreateAtomStringPropertyList(compound, ATOM_NAME)
     compound.UpdatePropertyCache(strict=False)
     with rdBase.BlockLogs():
         text = Chem.SDWriter.GetText(compound, kekulize=False)
-    target = with_ending(target_stem, ".sdf")
-    with replacing(target) as partial_path:
-        partial_path.write_text(text, encoding="utf-8")
-    return target
+    return write_text(with_ending(target_stem, ".sdf"), text)
+
+
+def read_probabilities(path: Path) -> list[float]:
+    """The value that was written for each atom; none for a file from elsewhere."""
+    compound = read_compound(path)[0]
+    return (
+        [float(word) for word in compound.GetProp(FIELD).split()] if compound.HasProp(FIELD) else []
+    )

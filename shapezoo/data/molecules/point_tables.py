@@ -108,19 +108,19 @@ def _records(table: Table, axes: list[int]) -> tuple[np.ndarray, list[str], list
         if is_blank.any() and not is_blank.all():
             raise table.error("every row must name its molecule", int(is_blank.argmax()), column)
     records = pd.MultiIndex.from_arrays(list(table.cells[:, columns].T)).factorize()[0]
-    firsts = np.unique(records, return_index=True)[1]
-    keys = [
-        " ".join(cells) for cells in zip(*(table.text(c, firsts) for c in columns), strict=True)
-    ]
+    _, firsts, sizes = np.unique(records, return_index=True, return_counts=True)
+    spelled = [table.covariate(column, firsts).astype(str).tolist() for column in columns]
+    keys = [" ".join(cells) for cells in zip(*spelled, strict=True)]
+    if sizes.min() == 1:
+        # A typing error in the key would otherwise drop the point without a word.
+        row = firsts[sizes.argmin()]
+        key = quote(" ".join(table.word(row, column) for column in columns))
+        raise table.error(f"no other row belongs to the molecule {key}; correct or remove it", row)
     for column in _columns(table, ("name", "title")) + columns:
         cells = table.cells[:, [column]]
         is_title = (cells == cells[firsts][records]).all() and _is_distinct(cells[firsts])
         if is_title and not table.is_numeric(column):
-            return (
-                records,
-                table.text(column, firsts).tolist(),
-                table.text(columns[0], firsts).tolist(),
-            )
+            return records, table.text(column, firsts).tolist(), spelled[0]
     return records, keys, keys
 
 
@@ -173,7 +173,9 @@ def _element(word: str) -> str:
 def _labels(table: Table, rows: np.ndarray, elements: list[str] | None) -> list[str]:
     for column in _columns(table, LABEL_WORDS):
         words = table.text(column, rows).tolist()
-        if len(set(words)) == len(words) and all(words):
+        # Types such as C.ar are no names, even where each occurs once.
+        are_types = [word.partition(".")[0].capitalize() for word in words] == elements
+        if len(set(words)) == len(words) and all(words) and not are_types:
             return words
     if elements is None:
         return distinct_labels([""] * len(rows))

@@ -13,7 +13,11 @@ type Role = Literal["protein", "nucleic acid", "ligand", "water"]
 # AMBER and CHARMM name a residue by its protonation.
 FORCE_FIELD_LETTERS = {
     **dict.fromkeys(("HID", "HIE", "HIP", "HSD", "HSE", "HSP"), "H"),
-    **{"CYX": "C", "CYM": "C", "ASH": "D", "GLH": "E", "LYN": "K"},
+    "CYX": "C",
+    "CYM": "C",
+    "ASH": "D",
+    "GLH": "E",
+    "LYN": "K",
 }
 END = r"(-?[0-9]{1,9})([A-Za-z]?)"
 RANGE = re.compile(rf"{END}(?:(?:-|\N{{EN DASH}}|:|\.\.){END})?")

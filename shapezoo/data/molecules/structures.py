@@ -8,9 +8,8 @@ import gemmi
 import numpy as np
 
 from ..errors import InputError, quote
-from ..writing import replacing
 from .selection import Move, unpacked, with_ending
-from .text import read_text
+from .text import read_text, write_text
 
 ATOM_LINE = re.compile(r"^(?:ATOM|HETATM).*", re.MULTILINE | re.IGNORECASE)
 # Before 1996, columns 73 to 80 held the entry's code and a line number, not element and charge.
@@ -54,12 +53,14 @@ def _parse_pdb(text: str) -> gemmi.Structure:
 
 def _check_atom_lines(path: Path, text: str) -> None:
     """gemmi reads a spoilt number as far as it can, and a word as 0."""
-    previous = 0
+    previous, end = 0, len(text.rstrip("\n"))
     for match in ATOM_LINE.finditer(text):
         line = match[0]
         cause = ""
         if len(line) < 54 or (match.end() == len(text) and len(line) < previous):
             cause = "the atom record is cut short"
+        elif match.end() == end and text.startswith("HEADER"):
+            cause = "the file is cut short; if this is its last atom, add a line END"
         else:
             try:
                 float(line[30:38]), float(line[38:46]), float(line[46:54])
@@ -98,10 +99,7 @@ def write_structure(
     else:
         groups = gemmi.MmcifOutputGroups(True, cell=False, symmetry=False, auth_all=True)
         suffix, text = ".cif", moved.make_mmcif_document(groups).as_string()
-    target = with_ending(target_stem, suffix)
-    with replacing(target) as partial:
-        partial.write_text(text, encoding="utf-8")
-    return target
+    return write_text(with_ending(target_stem, suffix), text)
 
 
 def _without_crystal(structure: gemmi.Structure, model: gemmi.Model) -> gemmi.Structure:
@@ -112,7 +110,12 @@ def _without_crystal(structure: gemmi.Structure, model: gemmi.Model) -> gemmi.St
     bare.entities = structure.entities
     bare.helices = structure.helices
     bare.sheets = structure.sheets
-    bare.conect_map = structure.conect_map
+    bonds = structure.conect_map
+    for serial, partners in bonds.items():
+        for partner in partners:
+            # Adding a bond lists it at both its ends.
+            if serial <= partner or serial not in bonds.get(partner, ()):
+                bare.add_conect(serial, partner, 1)
     for link in structure.connections:
         if link.asu != gemmi.Asu.Different:
             bare.connections.append(link)

@@ -1,10 +1,12 @@
-"""The text of a molecule file."""
+"""The text of a molecule file, in and out."""
 
 import io
+import os
 from pathlib import Path
 
 from ..errors import InputError
 from ..records import _read_bytes
+from ..writing import replacing
 
 
 def read_text(path: Path) -> str:
@@ -16,3 +18,9 @@ def read_text(path: Path) -> str:
     if not text or text.isspace():
         raise InputError(f"{path}: is empty")
     return text
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> Path:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+    return Path(path)
