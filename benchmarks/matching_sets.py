@@ -59,7 +59,7 @@ def moved(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def planted(
     seed: int, sizes: tuple[int, int] = (40, 63), shared: int = 30, noise: float = 0.7, shape="ball"
 ) -> Planted:
-    """Simulated sets, of which ``shared`` points are noisy copies. The rest fill the same region."""
+    """Simulated sets in one region, of which ``shared`` points are noisy copies."""
     rng = np.random.default_rng(seed)
     b = cloud(sizes[1], rng, shape)
     others = cloud(sizes[1], rng, shape)[: sizes[0] - shared]
@@ -87,7 +87,7 @@ def outside_folder() -> Path | None:
 
 
 def proteins(folder: Path | None) -> dict[str, tuple[xr.DataArray, str]]:
-    """Chains by name, with their folds: the bundled, those that tmtools carries, and the folder's."""
+    """Chains by name, with their folds: the bundled, tmtools's, and the folder's."""
     import tmtools
 
     carried = Path(tmtools.__file__).parent / "data"

@@ -104,7 +104,7 @@ def match(
     conservation
         The probability that a partner keeps its element or residue type; 0 ignores them.
     gap_cost
-        The log prior odds against each gap in an ordered matching. By default 8.
+        The log prior odds against each gap in an ordered matching. By default 7.
     sweep
         Also fit with the overlap fixed at five values, to show how much it matters.
     """

@@ -28,8 +28,8 @@ _no_generative_form = Refusal(
 class Background(NamedTuple):
     """The density of an unmatched point, given the point before it in the list.
 
-    With probability ``follows`` it is a Gaussian step of sd ``step`` from that point, as in a chain.
-    Otherwise it comes from one of the Gaussians at ``centres``, with Cholesky factor ``factor``.
+    With probability ``follows`` it is a Gaussian step of sd ``step`` from that point, as in a
+    chain. Otherwise it is from one of the Gaussians at ``centres``, of Cholesky factor ``factor``.
     """
 
     centres: Any

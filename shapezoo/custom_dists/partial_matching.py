@@ -51,7 +51,7 @@ def _compile_draw(op: PartialMatchingRV, node: Apply) -> Any:
         seed = int(rng.random() * 2**53)
         with numba.objmode(matching="int16[::1]"):
             matching = draw_in_python(seed, count_logits)
-        return matching
+        return matching  # noqa: RET504 (the block must assign it)
 
     return draw, None
 
@@ -84,8 +84,13 @@ class PartialMatching(Discrete):
     rv_type = PartialMatchingRV
 
     @classmethod
-    def rv_op(cls, count_logits: Any, matchings: Matchings, **kwargs: Any) -> TensorVariable:
-        return PartialMatchingRV(matchings)(count_logits, **kwargs)
+    def rv_op(
+        cls, count_logits: Any, matchings: Matchings, rng: Any = None, **kwargs: Any
+    ) -> TensorVariable:
+        rng = pt.random.shared_rng(seed=None) if rng is None else rng
+        return PartialMatchingRV(matchings)(count_logits, rng=rng, return_next_rng=True, **kwargs)[
+            1
+        ]
 
     @classmethod
     def dist(

@@ -87,7 +87,8 @@ def _check_points(points: Floats, name: str) -> None:
         raise InputError(f"{name} must have shape (point, 2) or (point, 3), not {points.shape}")
     if not FEWEST_POINTS <= len(points) <= MOST_POINTS:
         raise InputError(
-            f"{name} has {len(points):,} points, but matching takes {FEWEST_POINTS} to {MOST_POINTS:,}"
+            f"{name} has {len(points):,} points, but matching takes "
+            f"{FEWEST_POINTS} to {MOST_POINTS:,}"
         )
     if not (finite := np.isfinite(points).all(axis=1)).all():
         raise InputError(

@@ -63,7 +63,7 @@ def build(
         The probability that a point passes its kind on to its partner; 0 ignores kinds. By default
         0.15 for residues, and otherwise 0.8.
     gap_cost : float, optional
-        The log prior odds against each gap in an ordered matching. By default 8.
+        The log prior odds against each gap in an ordered matching. By default 7.
     priors : dict, optional
         A ``pm.X.dist(...)`` for any of matching, noise, rotation, translation, scale and strain.
         With one for the matching or the motion, ``b`` about its centroid always moves onto ``a``.
@@ -161,7 +161,7 @@ def _matching_in_words(
     count = "enough for a fold, and then uniform" if proteins else "uniform"
     count = count if overlap is None else f"binomial with overlap {overlap:g}"
     kind = f"ordered, with gap cost {gap_cost:g}" if ordered else "unordered"
-    return f"PartialMatching: {kind}; empty with probability {1 - related:g}, or else a number of pairs that is {count}"
+    return f"{kind}; empty with probability {1 - related:g}; else the number of pairs is {count}"
 
 
 def _check_options(

@@ -23,7 +23,7 @@ def match_probabilities(idata: xr.DataTree, *, pose: int | None = None) -> xr.Da
 
 
 def best_pairs(probabilities: Floats, threshold: float = 0.5) -> tuple[Integers, Integers]:
-    """The one-to-one pairs with the most probability above ``threshold`` (Green and Mardia 2006)."""
+    """The one-to-one pairs with the most probability in all above ``threshold``."""
     gains = np.maximum(probabilities - threshold, 0.0)
     rows, columns = (np.flatnonzero(gains.any(axis=axis)) for axis in (1, 0))
     i, j = linear_sum_assignment(gains[np.ix_(rows, columns)], maximize=True)
@@ -51,7 +51,7 @@ def best_match(
 
 
 def evidence_of_match(idata: xr.DataTree) -> float:
-    """The posterior probability that any points match. The prior's is ``related``, by default 1/2."""
+    """The posterior probability that any points match. The prior's is ``related``, or 1/2."""
     return float((Fit(idata).counts > 0).mean())
 
 

@@ -59,7 +59,8 @@ def findings(idata: xr.DataTree) -> list[str]:
         if "tm_score_a" in drawn:
             said.append(
                 f"The TM-score is {_in_words(drawn['tm_score_a'], '.2f')} by the length of "
-                f"{fit.a.name}, and {_in_words(drawn['tm_score_b'], '.2f')} by that of {fit.b.name}."
+                f"{fit.a.name}, and {_in_words(drawn['tm_score_b'], '.2f')} by that of "
+                f"{fit.b.name}."
             )
         if "identity" in drawn:
             subject = "Sequence identity" if fit.proteins else "The share of pairs of one kind"
@@ -218,8 +219,8 @@ SPEC = ModelSpec(
         "point sets: comparing molecules in chemoinformatics. Biometrics 63, 237-251.",
         "Green, P. J. and Mardia, K. V. (2006). Bayesian alignment using hierarchical models, with "
         "applications in protein bioinformatics. Biometrika 93, 235-254.",
-        "Schmidler, S. C. (2007). Fast Bayesian shape matching using geometric algorithms. Bayesian "
-        "Statistics 8, 471-490.",
+        "Schmidler, S. C. (2007). Fast Bayesian shape matching using geometric algorithms. "
+        "Bayesian Statistics 8, 471-490.",
         "Zhang, Y. and Skolnick, J. (2004). Scoring function for automated assessment of protein "
         "structure template quality. Proteins 57, 702-710.",
     ),

@@ -75,7 +75,7 @@ class MatchingMetropolis(BlockedStep):
 
     def _start(self, point: Point, reading: Reading) -> Point:
         problem, _, pose = reading.unpack(self._read(point))
-        _, state = find_modes(reading, problem, pose, scratch_for(problem), self.rng)
+        _, state = find_modes(reading, problem, pose, scratch_for(problem), self.rng, 0)
         nearest = KDTree(problem.observed.T).query(state.moved, range(1, NEARBY + 1))[1]
         np.put_along_axis(self._odds, nearest, 1.0, axis=1)
         found = reading.pack(reading.writable, state.matching[None], state.pose[None])

@@ -7,24 +7,14 @@ the densities of just two modes.
 
 import math
 
-import numpy as np
 from numpy.random import Generator
 
-from ...geometry.compiled import Floats, Integers, kernel
+from ...geometry.compiled import Floats, Integers, inlined, kernel
 from ..metropolis import accepts
 from ..positive import log_prior
 from .ordered import filter_forward, log_weights, pin_band, sample_backward
-from .pairs import LOG_TAU
-from .pose import (
-    draw_motion,
-    log_motion_ratio,
-    moments_of,
-    move,
-    procrustes_freedom,
-    procrustes_squares,
-    residual_squares,
-    scalar_prior,
-)
+from .pose import draw_motion, log_motion_ratio, move, scalar_prior
+from .quotient import log_quotient_factor
 from .state import (
     NOISE,
     SCALARS,
@@ -60,23 +50,6 @@ def _mode_of(known: Integers, modes: Modes, state: State) -> int:
     if count_pairs(state.matching) == count_pairs(known):
         return 0
     return nearest_mode(modes.pose, modes.metric, state.pose)
-
-
-@kernel
-def log_quotient_factor(problem: Problem, prior: PosePrior, state: State) -> float:
-    """The quotient posterior, with its auxiliary motion, over the ambient posterior."""
-    if not problem.quotient:
-        return 0.0
-    pose, dimension = state.pose, problem.dimension
-    equally = np.ones(len(state.matching))
-    moments = moments_of(problem.source, problem.observed, state.matching, equally)
-    count, variance = count_pairs(state.matching), math.exp(2 * pose[NOISE])
-    if count < dimension:
-        return -math.inf if count else 0.0
-    fitted = dimension * count - procrustes_freedom(count, dimension)
-    excess = residual_squares(moments, pose, prior.strains) - procrustes_squares(moments, dimension)
-    total = fitted * (0.5 * LOG_TAU + pose[NOISE]) + 0.5 * excess / variance - problem.log_volume
-    return total + log_motion_ratio(prior, moments, pose, variance, dimension)
 
 
 @kernel
@@ -148,7 +121,7 @@ def weigh(
     return total + log_quotient_factor(problem, prior, state)
 
 
-@kernel
+@inlined
 def jump(
     problem: Problem,
     prior: PosePrior,

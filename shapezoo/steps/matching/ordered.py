@@ -50,7 +50,7 @@ def pin_band(
 
 @kernel
 def filter_forward(problem: Problem, state: State, bonus: float, scratch: Scratch) -> float:
-    """Fill the tables over the band of :func:`pin_band`. Returns the log of all matchings' total."""
+    """Fill the tables over the band of :func:`pin_band`. Returns the log of their total."""
     ending, within, limits = scratch.cells[0], scratch.cells[1], scratch.limits
     moved, observed, affinity = state.moved, problem.observed, problem.affinity
     density = density_in(problem, state.pose)

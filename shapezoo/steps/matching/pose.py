@@ -8,7 +8,7 @@ from numpy.random import Generator
 from ...geometry.compiled import Floats, Integers, kernel
 from ...geometry.matrix_fisher import log_normaliser_and_mean, signed_svd
 from ...geometry.rotation_draws import draw_rotation
-from ..positive import PositivePrior, Residuals, Variance, log_prior, slice_sample, update_scale
+from ..positive import PositivePrior, log_prior, slice_sample, update_spread
 from .pairs import density_in, log_terms, squared_distance
 from .state import (
     CROSS,
@@ -251,9 +251,10 @@ def update_pose(problem: Problem, prior: PosePrior, state: State, rng: Generator
             procrustes_squares(moments, dimension),
         )
     if prior.learnt[0]:
-        noise_prior = scalar_prior(prior.scalars, NOISE)
-        residuals = Residuals(noise_prior, Variance(0.0, 1.0, 2.0), max(number, 1e-12), squares)
-        pose[NOISE] = update_scale(pose[NOISE], residuals, rng)
+        noise, noise_prior = math.exp(pose[NOISE]), scalar_prior(prior.scalars, NOISE)
+        for _ in range(3):  # one slice step covers only half the way from far off
+            noise = update_spread(noise, noise_prior, number, squares, rng)
+        pose[NOISE] = math.log(noise)
     variance = math.exp(2 * pose[NOISE])
     for row in range(len(weights)):
         weights[row] = weights[row] or variance / problem.loose_noise**2

@@ -16,14 +16,20 @@ from .search import Search
 from .state import Modes, PosePrior, Problem, Scratch, State, scratch_for
 from .sweep import advance, room_for
 
-SWEEPS = 3
+# Between draws, by whether the matching is ordered and whether its main mode has rivals.
+SWEEPS = {(True, False): 1, (True, True): 2, (False, False): 2, (False, True): 6}
+MOST_ZEAL = 6
 
 
 def find_modes(
-    reading: Reading, problem: Problem, pose: Floats, scratch: Scratch, rng: Generator
+    reading: Reading, problem: Problem, pose: Floats, scratch: Scratch, rng: Generator, draws: int
 ) -> tuple[Modes, State]:
-    """Search over every part of the pose that is random, whichever sampler has it."""
-    return Search(problem, reading.prior(reading.random, pose), pose, scratch, rng).run()
+    """Search over every part of the pose that is random, whichever sampler has it.
+
+    A long run searches harder, since more draws alone would not make up for a missed mode.
+    """
+    zeal = min(max(draws // 1000, 1), MOST_ZEAL)
+    return Search(problem, reading.prior(reading.random, pose), pose, scratch, rng).run(zeal)
 
 
 class MatchingStep(KernelStep):
@@ -39,11 +45,10 @@ class MatchingStep(KernelStep):
 
     def __init__(self, vars: Sequence[TensorVariable], *, reading: Reading, **options: Any) -> None:
         super().__init__(vars, **options)
-        self.reading, self.sweeps = reading, SWEEPS * self.thin
-        problem = reading.problem
+        self.reading, problem = reading, reading.problem
         cost = 10 * len(problem.source) if problem.ordered else problem.affinity.size // 4
         # Small enough for the progress bar and Ctrl-C to stay responsive.
-        self.batch = min(max(2_000_000 // (cost * self.sweeps), 1), 250)
+        self.batch = min(max(1_000_000 // (cost * self.thin), 1), 250)
         compile_kernels()
 
     @classmethod
@@ -54,6 +59,10 @@ class MatchingStep(KernelStep):
                 options = {"graph": graph, "inputs": reading.inputs, "thin": thin}
                 yield cls(owned, model=graph.model, reading=reading, **options)
 
+    def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
+        super().setup_chain(rng, tune, draws)
+        self.length = draws * self.thin
+
     def load(self, inputs: list[Any], starting: bool, searching: bool) -> None:
         reading = self.reading
         self.problem, matching, pose = reading.unpack(inputs)
@@ -61,7 +70,10 @@ class MatchingStep(KernelStep):
         self.written = reading.owned
         if starting:
             self.scratch = scratch_for(self.problem)
-            self.modes, found = find_modes(reading, self.problem, pose, self.scratch, self.rng)
+            self.modes, found = find_modes(
+                reading, self.problem, pose, self.scratch, self.rng, self.length
+            )
+            self.sweeps = self.thin * SWEEPS[self.problem.ordered, self.modes.jump_rate == 1]
             if searching:  # the other samplers' parts start in the mode too
                 self.state, self.written = found, reading.writable
         self.prior = reading.prior(reading.owned, self.state.pose)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry.compiled import Floats, Integers, kernel
+from ...geometry.compiled import Floats, Integers, inlined, kernel
 from ..metropolis import accepts
-from .jumps import jump, log_quotient_factor, nearest_mode, weigh_matching
+from .jumps import jump, nearest_mode, weigh_matching
 from .ordered import PINNED, filter_forward, log_weights, pin_band, sample_backward
 from .pose import move, update_pose
+from .quotient import log_quotient_factor, refit
 from .state import MOMENT_ROWS, NOISE, Modes, PosePrior, Problem, Scratch, State, count_pairs
 from .unordered import local_moves
 
@@ -61,7 +62,7 @@ def _redraw_ordered(
     return (new - new_in_tables) - (old - old_in_tables)
 
 
-@kernel
+@inlined
 def update_matching(
     problem: Problem,
     prior: PosePrior,
@@ -101,6 +102,8 @@ def advance(
     move(problem.source, prior.strains, state)
     for draw in range(len(trail.pose)):
         for _ in range(sweeps):
+            if problem.quotient:
+                refit(problem, prior.strains, state, rng)
             update_pose(problem, prior, state, rng)
             update_matching(problem, prior, modes, state, spare.matching, scratch, rng)
             if rng.random() < modes.jump_rate:
