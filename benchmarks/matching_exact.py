@@ -6,6 +6,7 @@ integrates over the pose and the noise by quasi-Monte Carlo, with its error esti
 
 import itertools
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import pymc as pm
@@ -23,7 +24,7 @@ from .matching_runs import Chains
 from .table import Table
 
 NOISE, SHIFT_SD, SCALE, STRAIN_SD, FISHER = (-0.6, 0.3), 0.6, (0.1, 0.2), 0.15, 0.7
-GAP_COST, CONSERVATION, OVERLAP = 1.0, 0.5, 0.5
+GAP_COST, CONSERVATION, OVERLAP, LOOSE_NOISE = 1.0, 0.5, 0.5, 1.0
 KINDS = list("CNCOC"), list("CCON")
 REPEATS = 8
 
@@ -34,7 +35,7 @@ class Variant(NamedTuple):
     space: str = "ambient"
     transform: str = "rigid"
     known: tuple[tuple[int, int], ...] = ()
-    protein: bool = False
+    loose: float = 0.0
     jumps: float = 1.0
     narrow_band: bool = False
     fixed: str = ""
@@ -51,8 +52,8 @@ VARIANTS = {
     "local moves and jumps, 3D": Variant(3),
     "ordered draws alone": Variant(ordered=True, jumps=0.0),
     "ordered, in a narrow band": Variant(ordered=True, narrow_band=True),
-    "ordered, with loose pairs, 3D": Variant(3, ordered=True, protein=True),
-    "unordered, with loose pairs": Variant(protein=True),
+    "ordered, with loose pairs, 3D": Variant(3, ordered=True, loose=0.5),
+    "unordered, with loose pairs": Variant(loose=0.5),
     "a known pair": Variant(known=((2, 1),)),
     "a known pair, ordered": Variant(ordered=True, known=((2, 1),), narrow_band=True),
     "similarity, 3D": Variant(3, transform="similarity"),
@@ -73,9 +74,9 @@ def points(variant: Variant) -> tuple[np.ndarray, np.ndarray]:
 
 
 def model_of(variant: Variant) -> pm.Model:
-    attrs, size = {"level": "residue"} if variant.protein else {}, variant.dimension
+    size = variant.dimension
     a, b = (
-        xr.DataArray(values, {"kind": ("point", kinds)}, ("point", "coordinate"), attrs=attrs)
+        xr.DataArray(values, {"kind": ("point", kinds)}, ("point", "coordinate"))
         for values, kinds in zip(points(variant), KINDS, strict=True)
     )
     priors = {"noise": pm.LogNormal.dist(*NOISE)}
@@ -89,7 +90,8 @@ def model_of(variant: Variant) -> pm.Model:
     options: dict[str, Any] = {name: getattr(variant, name) for name in Variant._fields[1:5]}
     options |= {"related": variant.related, "overlap": OVERLAP, "conservation": CONSERVATION}
     gap_cost = GAP_COST if variant.ordered else None
-    model = molecule_matching.build(a, b, gap_cost=gap_cost, priors=priors, **options)
+    with mock.patch.object(defaults, "loose_pairs", return_value=(variant.loose, LOOSE_NOISE)):
+        model = molecule_matching.build(a, b, gap_cost=gap_cost, priors=priors, **options)
     held = {"rotation": np.eye(size), "translation": np.zeros(size)}
     return pm.do(model, {variant.fixed: held[variant.fixed]}) if variant.fixed else model
 
@@ -158,9 +160,8 @@ def _ambient(variant: Variant, pairs: np.ndarray, uniforms: np.ndarray) -> tuple
     def gaussian(sd: Any) -> np.ndarray:
         return np.exp(-squares / (2 * sd**2)) / (2 * np.pi * sd**2) ** (size / 2)
 
-    loose = defaults.LOOSE_SHARE * variant.protein
-    density = (1 - loose) * gaussian(np.exp(noise)[:, None])
-    density += loose * gaussian(defaults.LOOSE_NOISE * spacing(a, b))
+    density = (1 - variant.loose) * gaussian(np.exp(noise)[:, None])
+    density += variant.loose * gaussian(LOOSE_NOISE)
     likelihood = tilt[:, None] * np.exp(np.log(density + 1e-300) @ pairs.T)
     return likelihood, np.column_stack([noise, shift[:, 0]])
 

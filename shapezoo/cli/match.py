@@ -11,10 +11,10 @@ from cyclopts import Parameter
 from .running import DEFAULT_RUN, Run, fit, say
 
 if TYPE_CHECKING:
-    import pymc as pm
     import xarray as xr
 
 STEMS = ("a_fixed", "b_superposed")
+TABLES = ("pairs", "points", "scores", "poses", "pose_pairs", "transform", "summary")
 # Not every fit writes these, and an earlier fit's must not pass for this one's.
 OCCASIONAL = (
     *(stem + suffix for stem in STEMS for suffix in (".pdb", ".cif", ".sdf", ".csv")),
@@ -109,6 +109,7 @@ def match(
         Also fit with the overlap fixed at five values, to show how much it matters.
     """
     molecules, pairs = (selection.read(a, "a"), selection.read(b, "b")), _pairs(known)
+    _protect((a, b), run.output)
     from ..models import molecule_matching
 
     model = molecule_matching.build(
@@ -122,23 +123,16 @@ def match(
         conservation=conservation,
         gap_cost=gap_cost,
     )
-    return fit_and_export(model, molecules, (a, b), run, sweep)
+    names = " and ".join(molecule.attrs["name"] for molecule in molecules)
+    return fit(model, names, run, functools.partial(_export, molecules, (a, b), run, sweep))
 
 
-def fit_and_export(
-    model: "pm.Model",
-    molecules: Sequence["xr.DataArray"],
-    files: Sequence[Path],
-    run: Run,
-    sweep: bool = False,
-) -> int:
+def _protect(files: Sequence[Path], folder: Path) -> None:
     from ..data import InputError
 
-    for stale in (run.output / name for name in OCCASIONAL):
-        if stale.exists() and any(map(stale.samefile, files)):
-            raise InputError(f"{stale}: the results would replace it; choose another --output")
-    names = " and ".join(molecule.attrs["name"] for molecule in molecules)
-    return fit(model, names, run, functools.partial(_export, molecules, files, run, sweep))
+    for path in (folder / name for name in (*OCCASIONAL, *(f"{table}.csv" for table in TABLES))):
+        if path.exists() and any(map(path.samefile, files)):
+            raise InputError(f"{path}: the results would replace it; choose another --output")
 
 
 def _export(
@@ -171,7 +165,7 @@ def _export(
         if all(path.suffix != ".csv" for path in written):
             write_pymol_script(folder / "view.pml", *written)
             written.append(folder / "view.pml")
-        if result.proteins and result.settings.ordered:
+        if result.folds:
             pairs = np.column_stack(best_pairs(result.probabilities(1)))
             names, sequences = zip(
                 *((one.name, one.kinds or ()) for one in (result.a, result.b)), strict=True

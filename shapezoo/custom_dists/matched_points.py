@@ -14,6 +14,7 @@ from pytensor.tensor import TensorVariable
 
 from ..geometry.point_sets import rigid_freedom, strain_basis
 from .matrix_fisher import determinant
+from .partial_matching import partners
 from .pseudo_likelihood import PseudoLikelihood, Refusal
 from .unbatched import UnbatchedRV
 
@@ -54,12 +55,6 @@ class Background(NamedTuple):
         return pt.concatenate([anywhere[:1], later])
 
 
-def _partners(matching: Any, count: Any) -> TensorVariable:
-    """The source point of each of ``count`` observed points, or -1."""
-    places = pt.clip(matching.astype("int64"), -1, count)
-    return pt.full((count + 1,), -1, "int64")[places].set(pt.arange(matching.shape[0]))[:-1]
-
-
 def _moved(source: Any, rotation: Any, translation: Any, scale: Any, strain: Any) -> TensorVariable:
     dimension = rotation.type.shape[-1]
     stretch = np.eye(dimension) + (strain[:, None, None] * strain_basis(dimension)).sum(axis=0)
@@ -77,7 +72,7 @@ class MatchedPointsRV(UnbatchedRV):
     def draw(rng: Any, *parameters: Any) -> tuple[Any, TensorVariable]:
         matching, source, noise, centres, factor, follows, step, *others, count = parameters
         loose_share, loose_noise, *pose = others
-        partner, index = _partners(matching, count), pt.arange(count)
+        partner, index = partners(matching, count), pt.arange(count)
         rng, white = pt.random.normal(size=(count, source.shape[1]), rng=rng, return_next_rng=True)
         rng, chance = pt.random.uniform(size=(3, count), rng=rng, return_next_rng=True)
         anywhere = centres[(chance[0] * centres.shape[0]).astype("int64")] + white @ factor.T
@@ -86,8 +81,9 @@ class MatchedPointsRV(UnbatchedRV):
         anchors = pt.switch(partner[:, None] >= 0, copied, anywhere)
         # The other points walk on from the last anchor before them.
         is_anchor = (partner >= 0) | (chance[1] >= follows) | pt.eq(index, 0)
-        places = pt.argsort(pt.switch(is_anchor, 0, count) + index)
-        last, walk = places[is_anchor.astype("int64").cumsum() - 1], step * white.cumsum(axis=0)
+        stretch = is_anchor.astype("int64").cumsum() - 1
+        last = partners(pt.switch(is_anchor, stretch, -1), count)[stretch]
+        walk = step * white.cumsum(axis=0)
         return rng, anchors[last] + walk - walk[last]
 
 
@@ -143,7 +139,7 @@ class MatchedPoints(Continuous):
         return super().dist([matching, *numbers, np.int64(count)], **kwargs)
 
     def logp(value: Any, matching: Any, source: Any, noise: Any, *others: Any) -> TensorVariable:
-        partner = _partners(matching, value.shape[0])
+        partner = partners(matching, value.shape[0])
         loose_share, loose_noise, *pose = others[4:-1]
         expected = _moved(source, *pose)[partner]
         tight, loose = (
@@ -198,7 +194,7 @@ class ProcrustesPoints(Continuous):
 
     def logp(value: Any, matching: Any, source: Any, noise: Any, *others: Any) -> TensorVariable:
         background, log_volume = Background(*others[:4]), others[4]
-        dimension, partner = background.factor.type.shape[0], _partners(matching, value.shape[0])
+        dimension, partner = background.factor.type.shape[0], partners(matching, value.shape[0])
         used = (partner >= 0)[:, None].astype("float64")
         pairs = used.sum()
         x, y = (
@@ -216,7 +212,7 @@ class ProcrustesPoints(Continuous):
 
 
 def _label_probabilities(matching: Any, probabilities: Any, count: Any) -> TensorVariable:
-    return probabilities[_partners(matching, count)]
+    return probabilities[partners(matching, count)]
 
 
 class MatchedLabelsRV(UnbatchedRV):

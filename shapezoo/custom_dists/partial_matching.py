@@ -128,26 +128,32 @@ class PartialMatching(Discrete):
         return matching if rv_size_is_none(size) else pt.full((*size, matchings.rows), matching)
 
 
+def partners(matching: Any, columns: Any) -> TensorVariable:
+    """The row that matches each of the columns, or -1."""
+    places = pt.clip(matching.astype("int64"), -1, columns)
+    return pt.full((columns + 1,), -1, "int64")[places].set(pt.arange(matching.shape[0]))[:-1]
+
+
 @_logprob.register(PartialMatchingRV)
 def _logp(
     op: PartialMatchingRV, values: Any, rng: Any, size: Any, count_logits: Any, **kwargs: Any
 ) -> TensorVariable:
-    matchings, value = op.matchings, pt.as_tensor(values[0]).astype("int64")
-    matched, possible = value >= 0, np.isfinite(matchings.log_sizes)
-    count = pt.minimum(matched.sum(axis=-1), len(possible) - 1)
+    matchings, possible = op.matchings, np.isfinite(op.matchings.log_sizes)
     logits = pt.switch(possible, count_logits.ravel(), -np.inf)
     by_count = logits - pt.logsumexp(logits) - np.where(possible, matchings.log_sizes, 0.0)
 
-    valid = (value >= UNMATCHED) & (value < matchings.columns)
-    valid &= pt.eq(value, matchings.least) | (matchings.least < 0)
-    in_order = pt.sort(value, axis=-1)
-    repeated = pt.eq(in_order[..., 1:], in_order[..., :-1]) & (in_order[..., 1:] >= 0)
-    is_valid = valid.all(axis=-1) & ~repeated.any(axis=-1)
-    log_probability = by_count[count]
-    if matchings.ordered:
-        # With the unmatched rows moved to the front, the columns must be those that sorting gives.
-        places = pt.argsort(pt.switch(matched, matchings.rows, 0) + np.arange(matchings.rows))
-        is_valid &= pt.eq(pt.take_along_axis(value, places, axis=-1), in_order).all(axis=-1)
-        joined = matched[..., :-1] & pt.eq(value[..., 1:], value[..., :-1] + 1)
-        log_probability -= matchings.gap_cost * pt.maximum(count - 1 - joined.sum(axis=-1), 0)
-    return pt.switch(is_valid, log_probability, -np.inf)
+    def of_one(value: TensorVariable) -> TensorVariable:
+        matched, taken = value >= 0, partners(value, matchings.columns) >= 0
+        count = taken.sum()
+        valid = (value >= UNMATCHED) & (pt.eq(value, matchings.least) | (matchings.least < 0))
+        log_probability = by_count[count]
+        if matchings.ordered:  # the kth matched row must have the kth matched column
+            ranks = taken.astype("int64").cumsum()[pt.clip(value, 0, matchings.columns - 1)]
+            valid &= ~matched | pt.eq(ranks, matched.astype("int64").cumsum())
+            joined = matched[:-1] & pt.eq(value[1:], value[:-1] + 1)
+            log_probability -= matchings.gap_cost * pt.maximum(count - 1 - joined.sum(), 0)
+        # A column that is used twice, or does not exist, leaves the two counts unequal.
+        return pt.switch(valid.all() & pt.eq(count, matched.sum()), log_probability, -np.inf)
+
+    value = pt.as_tensor(values[0]).astype("int64")
+    return of_one(value) if value.ndim == 1 else pt.vectorize(of_one, "(m)->()")(value)

@@ -29,7 +29,7 @@ def spatial_axes(ax: Any, dimension: int) -> Any:
 
 def draw_links(ax: Any, starts: np.ndarray, ends: np.ndarray, **style: Any) -> None:
     if len(starts):
-        collection = Line3DCollection if ax.name == "3d" else LineCollection
+        collection: Any = Line3DCollection if ax.name == "3d" else LineCollection
         look = {"colors": INK, "linewidths": 0.6, "capstyle": "round"} | style
         ax.add_collection(collection(np.stack([starts, ends], axis=1), **look))
 
@@ -63,18 +63,24 @@ def draw_points(
 def frame_points(ax: Any, points: np.ndarray) -> None:
     """Equal scales and a legend; in space, no axes, and a view from where the points are widest."""
     handles = ax.get_lines()[-2:]
-    ax.legend(handles, [line.get_label() for line in handles], frameon=False, fontsize="small")
+    corner = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2}
+    names = [line.get_label() for line in handles]
+    ax.legend(handles, names, frameon=False, fontsize="small", **corner)
     if ax.name != "3d":
         ax.set(xlabel="x", ylabel="y")
         ax.set_aspect("equal", adjustable="datalim")
         return
-    centre = points.mean(axis=0)
-    normal, _, longest = np.linalg.eigh(np.cov(points.T))[1].T
+    normal, _, longest = axes = np.linalg.eigh(np.cov(points.T))[1].T
+    seen = points @ axes.T
+    centre = (seen.min(axis=0) + seen.max(axis=0)) / 2 @ axes
     azimuth, elevation = np.arctan2(normal[1], normal[0]), np.arcsin(normal[2].clip(-1, 1))
     right = np.array([-np.sin(azimuth), np.cos(azimuth), 0.0])
     roll = np.arctan2(longest @ np.cross(normal, right), longest @ right)
     ax.view_init(*np.degrees([elevation, azimuth, -roll]))
-    reach = np.linalg.norm(points - centre, axis=1).max()
+    # 3D axes are always square, so a long molecule may overhang them.
+    reach = 0.53 * (np.ptp(seen, axis=0) * [0, 1, 0.8]).max()
+    for drawn in ax.collections:
+        drawn.set(clip_on=False, in_layout=False)
     ax.set(
         **{
             f"{axis}lim": (mid - reach, mid + reach)

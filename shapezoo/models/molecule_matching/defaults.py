@@ -49,6 +49,11 @@ def count_logits(most: int, overlap: float | None, related: float, fold: bool) -
     return np.append(none, math.log(related) + logits - logsumexp(logits))
 
 
+def loose_pairs(folds: bool, distance: float) -> tuple[float, float]:
+    """The probability and the sd of a loose pair. In like folds, whole loops and helices shift."""
+    return LOOSE_SHARE * folds, LOOSE_NOISE * distance
+
+
 def background(observed: Floats, ordered: bool) -> Background:
     """A density under which unrelated sets gain nothing by matching their outlines.
 

@@ -19,7 +19,7 @@ from ...geometry.point_sets import (
     tm_scores,
 )
 from ...inference.spec import draws_of, thinned
-from .stored import load
+from .stored import by_role, load
 
 BLOCK_VALUES = 300_000
 PAIRS_FOR_A_POSE, MOST_POSES, LEAST_POSE_WEIGHT = 3, 200, 0.002
@@ -33,12 +33,12 @@ class Fit:
     def __init__(self, idata: xr.DataTree, draws: int | None = None) -> None:
         self.a, self.b, self.settings = load(idata)
         self.idata = thinned(idata, draws)
-        self.order = slice(None, None, 1 if self.settings.a_is_observed else -1)
-        self.observed, self.source = (self.a, self.b)[self.order]
+        self.observed, self.source = by_role(self.settings.a_is_observed, self.a, self.b)
         self.matching = self.draws("matching").astype(np.int16, copy=False)
         self.counts = (self.matching >= 0).sum(axis=1)
         self.dimension = self.a.points.shape[1]
         self.proteins = self.a.level == self.b.level == "residue"
+        self.folds = self.proteins and self.settings.ordered
 
     def draws(self, name: str) -> np.ndarray:
         values = draws_of(self.idata, name).transpose("chain", "draw", ...).values
@@ -46,7 +46,7 @@ class Fit:
 
     def labelled(self, values: np.ndarray, *dims: str) -> xr.DataArray:
         """With the chains apart again."""
-        coords = {dim: self.idata["posterior"][dim].values for dim in ("chain", "draw")}
+        coords = {dim: self.idata["posterior"].dataset[dim].values for dim in ("chain", "draw")}
         shape = (*map(len, coords.values()), *values.shape[1:])
         return xr.DataArray(values.reshape(shape), coords, (*coords, *dims))
 
@@ -146,7 +146,9 @@ class Fit:
 
     def tm_score(self, length: int) -> Floats:
         blocks = self._blocks()
-        return np.concatenate([tm_scores(self.source.points, *part, length) for _, *part in blocks])
+        return np.concatenate(
+            [tm_scores(self.source.points, partners, used, length) for _, partners, used in blocks]
+        )
 
     def identity(self) -> Floats:
         """The share of each draw's pairs whose points are of one kind."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -23,7 +22,8 @@ from ...geometry.point_sets import log_pose_volume, radius, spacing, strain_basi
 from ...inference import Priors
 from . import defaults
 from .inputs import gather, known_positions
-from .stored import Settings, store
+from .options import check_matching_prior, check_options
+from .stored import Settings, by_role, store
 
 
 def build(
@@ -68,23 +68,25 @@ def build(
         A ``pm.X.dist(...)`` for any of matching, noise, rotation, translation, scale and strain.
         With one for the matching or the motion, ``b`` about its centroid always moves onto ``a``.
     """
-    _check_options(ordered, space, overlap, transform, related, conservation, gap_cost)
+    check_options(ordered, space, overlap, transform, related, conservation, gap_cost)
     a, b = gather(a, b)
     proteins = a.level == b.level == "residue"
     ordered = bool(proteins if ordered is None else ordered)
+    pairs, folds = known_positions(known, a, b, ordered), proteins and ordered
     if gap_cost is not None and not ordered:
         raise InputError(f"{option('gap_cost')} is for ordered matchings only")
+    chosen = {"overlap": overlap is not None, "gap_cost": gap_cost is not None}
+    check_matching_prior(priors or {}, len(a), known=bool(pairs), related=related != 0.5, **chosen)
     gap_cost = float(defaults.GAP_COST * ordered if gap_cost is None else gap_cost)
     conservation = defaults.CONSERVATION[a.level] if conservation is None else float(conservation)
-    pairs = known_positions(known, a, b, ordered)
 
     directed = transform != "rigid" or set(priors or ()) - {"noise"}
     a_is_observed = bool(directed or defaults.a_is_observed(a, b))
-    order = slice(None, None, 1 if a_is_observed else -1)
-    (observed, source), (observed_dim, source_dim) = (a, b)[order], ("point_a", "point_b")[order]
+    observed, source = by_role(a_is_observed, a, b)
+    observed_dim, source_dim = by_role(a_is_observed, "point_a", "point_b")
     y, centre, dimension = observed.points, source.points.mean(axis=0), a.points.shape[1]
     distance = spacing(y, source.points) if transform == "rigid" else spacing(y)
-    logits = defaults.count_logits(min(len(a), len(b)), overlap, related, proteins)
+    logits = defaults.count_logits(min(len(a), len(b)), overlap, related, folds)
     axes = list("xyz"[:dimension])
     coords = {"point_a": a.labels, "point_b": b.labels, "coordinate": axes, "from_coordinate": axes}
 
@@ -97,16 +99,16 @@ def build(
             logits,
             ordered=ordered,
             gap_cost=gap_cost,
-            known=[pair[order][::-1] for pair in pairs],
+            known=[by_role(not a_is_observed, *pair) for pair in pairs],
         )
-        in_words = _matching_in_words(ordered, gap_cost, overlap, related, proteins)
+        in_words = _matching_in_words(ordered, gap_cost, overlap, related, folds)
         matching = prior.declare("matching", any_matching, (source_dim,), in_words)
         noise = prior.declare("noise", pm.InverseGamma.dist(3.0, 0.25 * distance))
         given = matching, x, noise, defaults.background(y, ordered)
         seen = {"count": len(y), "observed": y, "dims": (observed_dim, "coordinate")}
         if space == "ambient":
             pose = _add_pose(y, source.points, transform, prior)
-            loose = defaults.LOOSE_SHARE * proteins, defaults.LOOSE_NOISE * distance
+            loose = defaults.loose_pairs(folds, distance)
             MatchedPoints("points", *given, *pose, loose=loose, **seen)
         else:
             reach = _translation_sd(y, source.points)
@@ -118,12 +120,8 @@ def build(
 
         overlap = None if overlap is None else float(overlap)
         options = ordered, space, transform, overlap, float(related), conservation, gap_cost
-        store(
-            a,
-            b,
-            Settings(*options, pairs, a_is_observed, centre.tolist(), list(priors or ())),
-            prior,
-        )
+        roles = a_is_observed, centre.tolist()
+        store(a, b, Settings(*options, pairs, *roles, list(priors or ())), prior)
     return model
 
 
@@ -156,49 +154,9 @@ def _add_pose(observed: Floats, source: Floats, transform: str, prior: Priors) -
 
 
 def _matching_in_words(
-    ordered: bool, gap_cost: float, overlap: float | None, related: float, proteins: bool
+    ordered: bool, gap_cost: float, overlap: float | None, related: float, folds: bool
 ) -> str:
-    count = "enough for a fold, and then uniform" if proteins else "uniform"
+    count = "enough for a fold, and then uniform" if folds else "uniform"
     count = count if overlap is None else f"binomial with overlap {overlap:g}"
     kind = f"ordered, with gap cost {gap_cost:g}" if ordered else "unordered"
     return f"{kind}; empty with probability {1 - related:g}; else the number of pairs is {count}"
-
-
-def _check_options(
-    ordered: Any,
-    space: Any,
-    overlap: Any,
-    transform: Any,
-    related: Any,
-    conservation: Any,
-    gap_cost: Any,
-) -> None:
-    def within(value: Any, low: float, high: float) -> bool:
-        return isinstance(value, Real) and low <= float(value) <= high
-
-    rules = {
-        "ordered": (ordered, ordered in (None, True, False), "True or False"),
-        "space": (space, space in ("ambient", "quotient"), "'ambient' or 'quotient'"),
-        "overlap": (
-            overlap,
-            overlap is None or within(overlap, 0.001, 0.999),
-            "from 0.001 to 0.999",
-        ),
-        "transform": (
-            transform,
-            transform in ("rigid", "similarity", "affine"),
-            "'rigid', 'similarity' or 'affine'",
-        ),
-        "related": (related, within(related, 1e-300, 1), "above 0 and at most 1"),
-        "conservation": (
-            conservation,
-            conservation is None or within(conservation, 0, 0.999999),
-            "at least 0 and below 1",
-        ),
-        "gap_cost": (gap_cost, gap_cost is None or within(gap_cost, 0, 100), "from 0 to 100"),
-    }
-    for name, (value, valid, expected) in rules.items():
-        if not valid:
-            raise InputError(f"{option(name)} must be {expected}, not {value!r}")
-    if space == "quotient" and transform != "rigid":
-        raise InputError(f"the quotient model is rigid, so {option('transform')} needs the ambient")

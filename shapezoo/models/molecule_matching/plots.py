@@ -72,7 +72,7 @@ def plot_overlay(idata: xr.DataTree, ax: Any = None, *, pose: int = 1) -> Any:
     rows, columns = best_pairs(probabilities)
     draw_links(ax, sets[0][rows], sets[1][columns])
     frame_points(ax, np.vstack(sets))
-    ax.set_title(f"Pose {pose}, of weight {fit.in_pose(pose).mean():.2f}", loc="left")
+    ax.set_title(f"Pose {pose}, weight {fit.in_pose(pose).mean():.2f}", loc="left")
     return ax
 
 
@@ -144,4 +144,4 @@ def plot_predictive(idata: xr.DataTree, ax: Axes) -> None:
     nearest = f"distance to the nearest {fit.source.level} of {literal(fit.source.name)}"
     ax.set(xlabel=in_units(nearest, fit.observed), ylabel=f"share of {fit.observed.noun} nearer")
     ax.set_xscale("log")
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(frameon=False, fontsize="small", loc="upper left")

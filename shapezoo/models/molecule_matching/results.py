@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from ...data import InputError
 from ...geometry.compiled import Floats, Integers
 from .fit import Fit
+from .stored import by_role
 
 UNCERTAIN = 0.1  # the pairs with a probability from this to 1 minus this are diagnosed one by one
 
@@ -71,7 +72,7 @@ def scores(idata: xr.DataTree, *, draws: int | None = None) -> xr.Dataset:
 
 
 def pose_table(fit: Fit) -> pd.DataFrame:
-    numbers = pd.RangeIndex(1, fit.poses.max() + 1, name="pose")
+    numbers = pd.RangeIndex(1, int(fit.poses.max()) + 1, name="pose")
     moved, drawn = [fit.moved_b(pose) for pose in numbers], [fit.poses == pose for pose in numbers]
     columns = {
         "weight": [inside.mean() for inside in drawn],
@@ -114,7 +115,7 @@ def identified(idata: xr.DataTree) -> xr.Dataset:
     found = xr.Dataset({"match_count": fit.labelled(fit.counts)})
     if not len(pairs[0]):
         return found
-    observed, source = pairs[fit.order]
+    observed, source = by_role(fit.settings.a_is_observed, pairs[0], pairs[1])
     names = [f"{fit.a.labels[i]} with {fit.b.labels[j]}" for i, j in zip(*pairs, strict=True)]
     held = fit.labelled((fit.matching[:, source] == observed).astype(np.int8), "pair")
     return found.assign(matched=held.assign_coords(pair=names))

@@ -28,6 +28,11 @@ class Settings:
     replaced_priors: list[str]
 
 
+def by_role[Thing](a_is_observed: bool, of_a: Thing, of_b: Thing) -> tuple[Thing, Thing]:
+    """The observed set's and then the source's; and from those, a's and then b's again."""
+    return (of_a, of_b) if a_is_observed else (of_b, of_a)
+
+
 def store(a: Molecule, b: Molecule, settings: Settings, priors: Priors) -> None:
     """Add the settings to the current model, and all of the molecules that it does not hold."""
     notes = [
@@ -44,7 +49,7 @@ def load(idata: xr.DataTree) -> tuple[Molecule, Molecule, Settings]:
     a, b = (
         Molecule(points.values, points[points.dims[0]].values.tolist(), **notes)
         for points, notes in zip(
-            sets if settings.a_is_observed else sets[::-1], options["molecules"], strict=True
+            by_role(settings.a_is_observed, *sets), options["molecules"], strict=True
         )
     )
     return a, b, settings

@@ -16,6 +16,7 @@ from .stored import FORMAT_VERSION, NAME
 
 SUMMARY_DRAWS = 250  # of each chain
 MOST_POSES_LISTED = 24
+SHORT_CHAIN = 50
 
 
 def _in_words(draws: np.ndarray, style: str, unit: str = "") -> str:
@@ -36,7 +37,7 @@ def _verdict(fit: Fit) -> str:
         "over 0.99" if evidence > 0.99 else "under 0.01" if evidence < 0.01 else f"{evidence:.2f}"
     )
     shared = (
-        "they share a fold" if fit.proteins and fit.settings.overlap is None else "any points match"
+        "they share a fold" if fit.folds and fit.settings.overlap is None else "any points match"
     )
     return (
         f"{both} {verdict}: the probability that {shared} is {figure}, from "
@@ -76,6 +77,8 @@ def findings(idata: xr.DataTree) -> list[str]:
             f"{several if len(notable) > 1 else lone} {len(pair_table(fit, 1)):,} probable pairs, "
             "which pose_pairs.csv or best_match(idata, pose=1) lists."
         )
+    if fit.folds and fit.has_pose and min(len(fit.a), len(fit.b)) < SHORT_CHAIN:
+        said.append("Caution: a chain this short may match by one helix, which says little.")
     for molecule in (fit.a, fit.b):
         notes = molecule.selection, molecule.caution and f"Caution: {molecule.caution}"
         said += [f"{molecule.name}: {note}" for note in notes if note]
@@ -158,7 +161,7 @@ def tables(idata: xr.DataTree) -> dict[str, pd.DataFrame]:
     fit = Fit(idata)
     probabilities, numbers = (
         fit.probabilities(),
-        range(1, min(fit.poses.max(), MOST_POSES_LISTED) + 1),
+        range(1, min(int(fit.poses.max()), MOST_POSES_LISTED) + 1),
     )
     sides = ("a", fit.a, fit.b, probabilities), ("b", fit.b, fit.a, probabilities.T)
     pairs = pair_table(fit)
@@ -190,7 +193,7 @@ def methods(idata: xr.DataTree) -> str:
     ]
     if settings.space == "quotient":
         said.append("The motion was fitted by least squares (Dryden et al. 2007; Schmidler 2007).")
-    elif fit.proteins:
+    elif fit.folds:
         said.append("Some pairs could be loose, with a wider Gaussian.")
     if settings.ordered:
         said.append(f"Matchings kept the chains' order, at a cost of {settings.gap_cost:g} a gap.")

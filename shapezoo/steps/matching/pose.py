@@ -5,14 +5,14 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry.compiled import Floats, Integers, kernel
-from ...geometry.matrix_fisher import log_normaliser_and_mean, signed_svd
+from ...geometry.compiled import Floats, kernel
+from ...geometry.matrix_fisher import log_normaliser_and_mean
 from ...geometry.rotation_draws import draw_rotation
 from ..positive import PositivePrior, log_prior, slice_sample, update_spread
+from .moments import moments_of, procrustes_freedom, procrustes_squares
 from .pairs import density_in, log_terms, squared_distance
 from .state import (
     CROSS,
-    MOMENT_ROWS,
     NOISE,
     OBSERVED_MEAN,
     SCALARS,
@@ -26,35 +26,6 @@ from .state import (
     Problem,
     State,
 )
-
-
-@kernel
-def moments_of(source: Floats, observed: Floats, matching: Integers, weights: Floats) -> Floats:
-    """With a weight for each row. The number of pairs is then the sum of theirs."""
-    moments, count, squares = np.zeros((MOMENT_ROWS, 3)), 0.0, 0.0
-    for i, j in enumerate(matching):
-        if j >= 0:
-            weight = weights[i]
-            x = source[i, 0], source[i, 1], source[i, 2]
-            y = observed[0, j], observed[1, j], observed[2, j]
-            count, squares = count + weight, squares + weight * (y[0] ** 2 + y[1] ** 2 + y[2] ** 2)
-            for row in range(3):
-                moments[SOURCE_MEAN, row] += weight * x[row]
-                moments[OBSERVED_MEAN, row] += weight * y[row]
-                for column in range(3):
-                    moments[SCATTER + row, column] += weight * x[row] * x[column]
-                    moments[CROSS + row, column] += weight * y[row] * x[column]
-    for row in range(3):
-        moments[SOURCE_MEAN, row] /= max(count, 1e-300)
-        moments[OBSERVED_MEAN, row] /= max(count, 1e-300)
-    for row in range(3):
-        squares -= count * moments[OBSERVED_MEAN, row] ** 2
-        for column in range(3):
-            total = count * moments[SOURCE_MEAN, column]
-            moments[SCATTER + row, column] -= total * moments[SOURCE_MEAN, row]
-            moments[CROSS + row, column] -= total * moments[OBSERVED_MEAN, row]
-    moments[TOTALS, 0], moments[TOTALS, 1] = count, squares
-    return moments
 
 
 @kernel
@@ -113,19 +84,6 @@ def _misfit(moments: Floats, linear: Floats, shift: Floats) -> tuple[float, floa
 def residual_squares(moments: Floats, pose: Floats, strains: Floats) -> float:
     squares, offset = _misfit(moments, linear_map(pose, strains), pose[SHIFT:])
     return squares + moments[TOTALS, 0] * offset
-
-
-@kernel
-def procrustes_squares(moments: Floats, dimension: int) -> float:
-    """The least squared residuals of any rigid motion."""
-    cross, squares = np.empty((dimension, dimension)), moments[TOTALS, 1]
-    for row in range(dimension):
-        squares += moments[SCATTER + row, row]
-        for column in range(dimension):
-            cross[row, column] = moments[CROSS + row, column]
-    for value in signed_svd(cross)[1]:
-        squares -= 2 * value
-    return max(squares, 0.0)
 
 
 @kernel
@@ -210,11 +168,6 @@ def _log_stretch_density(x: float, given: tuple[PosePrior, Floats, Floats, int])
     squares, offset = _misfit(moments, linear_map(pose, prior.strains), prior.shift_mean)
     misfit = squares / variance + count * offset / (count * prior.shift_variance + variance)
     return log_prior(x, scalar_prior(prior.scalars, index)) - 0.5 * misfit
-
-
-@kernel
-def procrustes_freedom(count: int, dimension: int) -> float:
-    return max(dimension * count - dimension * (dimension + 1) / 2, 0.0)
 
 
 @kernel

@@ -11,15 +11,10 @@ from numpy.random import Generator
 
 from ...geometry.compiled import Floats, Integers, kernel
 from ..metropolis import accepts
+from .moments import moments_of, procrustes_freedom, procrustes_squares
 from .ordered import log_weights
 from .pairs import LOG_TAU
-from .pose import (
-    log_motion_ratio,
-    moments_of,
-    procrustes_freedom,
-    procrustes_squares,
-    residual_squares,
-)
+from .pose import log_motion_ratio, residual_squares
 from .state import NOISE, PosePrior, Problem, State, count_pairs
 
 

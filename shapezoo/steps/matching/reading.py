@@ -147,7 +147,7 @@ class Reading:
         ]
 
         ratio = math.log(radius(observed) / radius(source))
-        vague = {
+        vague: dict[str, Any] = {
             "noise": PositivePrior(linear=-2.0, weight=-0.2 * spacing(observed), rate=-1.0),
             "rotation": [np.zeros((dimension, dimension))],
             "translation": (self.centre, [1 / (radius(observed) ** 2 + (source**2).mean())]),

@@ -12,7 +12,8 @@ from scipy.special import softmax
 from ...geometry.compiled import Floats, Integers
 from ...geometry.point_sets import spacing
 from .jumps import weigh_often
-from .pose import draw_motion, moments_of, move
+from .moments import moments_of
+from .pose import draw_motion, move
 from .proposals import band_around, count_bonuses, scalar_summaries
 from .seeds import APART, Seed, effort_for, seed_states
 from .state import (
@@ -103,7 +104,7 @@ class Search:
         """Climb again from poses around the best, where parts of a chain may have slipped."""
         matching, pose, _ = best.state
         band = band_around(best.trail.matching, self.columns, HOP_MARGIN)
-        noise = HOP_LENGTH * self.spacing * math.sqrt(max((matching >= 0).sum(), 1) / 6)
+        noise = HOP_LENGTH * self.spacing * math.sqrt(max(int((matching >= 0).sum()), 1) / 6)
         for _ in range(count):
             yield self._climb(self._near(matching, pose, noise), best.bonus, band, 4)
 
@@ -126,15 +127,14 @@ class Search:
         pairs = (matchings[order[0]] >= 0).sum()
         least = scores[order[0]] - margin * (WITHIN_REACH + pairs**0.5)
         poses = np.array([climber.state.pose for climber in climbers]) * np.sqrt(self.metric)
-        same = cdist(poses, poses) < APART * self.spacing
-        if self.problem.ordered:
-            both = (matchings[:, None] >= 0) & (matchings >= 0)
-            slipped = (both & (matchings[:, None] != matchings)).sum(axis=2)
-            same &= slipped < max(SLIPPED_PAIRS, 0.05 * pairs)
-        kept: list[int] = []
+        close = cdist(poses, poses) < APART * self.spacing
+        allowance = max(SLIPPED_PAIRS, 0.05 * pairs) if self.problem.ordered else math.inf
+        kept = np.zeros(0, int)
         for index in order[scores[order] >= least]:
-            if not same[index, kept].any():
-                kept.append(index)
+            mine, twins = matchings[index], matchings[kept[close[index, kept]]]
+            slipped = ((twins != mine) & (twins >= 0) & (mine >= 0)).sum(axis=1)
+            if (slipped >= allowance).all():
+                kept = np.append(kept, index)
         most = MOST_CHAIN_MODES if self.problem.ordered else MOST_MODES
         return [climbers[index] for index in kept[:most]]
 

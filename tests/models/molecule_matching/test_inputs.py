@@ -3,6 +3,7 @@ import pandas as pd
 import pymc as pm
 import pytest
 
+from shapezoo.custom_dists import PartialMatching
 from shapezoo.data import InputError
 from shapezoo.data.molecules import load_molecule
 from shapezoo.models import molecule_matching
@@ -32,6 +33,8 @@ POINTS = np.random.default_rng(0).normal(size=(6, 3))
         (POINTS, {"known": [(0, 9)]}, "names '9', but the points of b are"),
         (POINTS, {"known": [(0, 1), (2, 1)]}, "'1' of b two partners"),
         (POINTS, {"known": [(0, 1), (1, 0)], "ordered": True}, "cross"),
+        (POINTS, {"priors": {"matching": PartialMatching.dist(6, 7)}}, r"dist\(len\(b\), len"),
+        (POINTS, {"priors": {"matching": PartialMatching.dist(6, 6)}, "overlap": 0.5}, "not both"),
         (POINTS, {"known": [1, 2]}, "must be pairs"),
         (POINTS, {"priors": {"scale": pm.HalfNormal.dist()}}, "priors are matching, noise"),
     ],
