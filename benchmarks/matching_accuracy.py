@@ -26,7 +26,7 @@ def fit(a, b, chains: int = 1, draws: int = 500, **options) -> tuple[np.ndarray,
 def unrelated_clouds() -> None:
     table = Table("Unrelated clouds of 40 and 63", "Called related", "Median evidence", "Largest")
     for shape in ("ball", "cube", "gaussian", "packed"):
-        generators = map(np.random.default_rng, range(1000, 1050))
+        generators = map(np.random.default_rng, range(1000, 1025))
         evidence = [
             fit(cloud(40, rng, shape), cloud(63, rng, shape), 2, 300)[1] for rng in generators
         ]
@@ -35,22 +35,14 @@ def unrelated_clouds() -> None:
 
 
 def calibration() -> None:
-    """Also Kenobi and Dryden's comparison of the ambient and the quotient model."""
     sets = [planted(seed) for seed in range(1000, 1100)]
     truth = np.array([one.truth for one in sets])
-    ambient, quotient = (
-        np.array([fit(one.a, one.b, space=space)[0] for one in sets])
-        for space in ("ambient", "quotient")
-    )
+    found = np.array([fit(one.a, one.b)[0] for one in sets])
     table = Table("Probability", "Pairs", "Their mean probability", "Share true")
     for low, high in itertools.pairwise(EDGES):
-        inside = (low < ambient) & (ambient <= high)
-        means = (f"{values[inside].mean():.3f}" for values in (ambient, truth))
+        inside = (low < found) & (found <= high)
+        means = (f"{values[inside].mean():.3f}" for values in (found, truth))
         table.row(f"{low} to {high}", inside.sum(), *means)
-    print()
-    table = Table("Space", "Mean probability of a true pair", "Expected false pairs in a fit")
-    for name, found in {"ambient": ambient, "quotient": quotient}.items():
-        table.row(name, f"{found[truth].mean():.3f}", f"{found[~truth].sum() / len(sets):.2f}")
 
 
 def real_proteins() -> None:

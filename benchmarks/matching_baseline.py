@@ -1,8 +1,9 @@
 """The sampler of Green and Mardia (2006), compiled, on the same posterior as the tuned step.
 
-A move picks a source point. It gets a random partner if it has none; otherwise its pair is deleted
-or switched to a random partner. After so many moves, the pose and the noise get the tuned step's
-own exact update. A move costs the same at any size, but for a look at the neighbouring pairs.
+A move picks a source point. If it has no partner, it is offered a random unmatched one; otherwise
+its pair is deleted, or switched to such a point. After so many moves, the pose and the noise get
+the tuned step's own exact update. The ``guided`` variant goes beyond the paper: it offers only
+partners that keep the order.
 """
 
 import math
@@ -12,18 +13,19 @@ import numpy as np
 
 from shapezoo.steps.matching.pairs import density_in, log_density, squared_distance
 from shapezoo.steps.matching.pose import move, update_pose
+from shapezoo.steps.matching.state import NOISE
 
 
 @numba.njit(inline="always")
-def _open_columns(matching, i, columns, ordered):
-    """The columns that keep the order; proposing any others would only waste moves."""
+def _open_columns(matching, i, columns):
+    """The first and the past-the-end column that keep the order."""
     before, after = i - 1, i + 1
-    while ordered and before >= 0 and matching[before] < 0:
+    while before >= 0 and matching[before] < 0:
         before -= 1
-    while ordered and after < len(matching) and matching[after] < 0:
+    while after < len(matching) and matching[after] < 0:
         after += 1
-    first = matching[before] + 1 if ordered and before >= 0 else 0
-    return first, matching[after] if ordered and after < len(matching) else columns
+    first = matching[before] + 1 if before >= 0 else 0
+    return first, matching[after] if after < len(matching) else columns
 
 
 @numba.njit(inline="always")
@@ -33,39 +35,44 @@ def _runs_added(matching, i, j):
 
 
 @numba.njit(error_model="numpy")
-def run(problem, prior, state, moves, sweeps, draws, rng):
-    """Draws of the number of pairs and of the log noise, (draw, 2)."""
+def run(problem, prior, state, guided, moves, draws, rng):
+    """Draws of an ordered matching and of the log noise."""
     matching, moved, observed = state.matching, state.moved, problem.observed
     affinity, log_prior, cost = problem.affinity, problem.log_prior, problem.run_cost
     rows, columns = affinity.shape
-    taken, found, count = np.zeros(columns, np.bool_), np.empty((draws, 2)), (matching >= 0).sum()
-    taken[matching[matching >= 0]] = True
+    matchings, noises = np.empty((draws, rows), np.int16), np.empty(draws)
+    free = np.zeros(columns + 1, np.int64)
+    unused = [j for j in range(columns) if j not in matching]
+    free[: len(unused)], count = np.array(unused), columns - len(unused)
     move(problem.source, prior.strains, state)
-    for sweep in range(draws * sweeps):
+    for draw in range(draws):
         density = density_in(problem, state.pose)
         for _ in range(moves):
             i = int(rng.random() * rows)
-            first, end = _open_columns(matching, i, columns, problem.ordered)
-            old, new = matching[i], first + int(rng.random() * (end - first))
+            first, end = _open_columns(matching, i, columns)
+            old, choices = matching[i], end - first if guided else columns - count
+            place = int(rng.random() * choices)
+            new = first + place if guided else free[place]
             if old >= 0 and rng.random() < 0.5:
-                new = -1
-            elif end == first or taken[new]:
+                new, choices = -1, choices + (not guided)
+            elif not choices or not first <= new < end or new == old:
                 continue
             change = int(new >= 0) - int(old >= 0)
             log_ratio = log_prior[count + change] - log_prior[count]
-            log_ratio += change * math.log(0.5 * (end - first))
+            log_ratio += change * math.log(0.5 * choices)
             for sign, j in ((-1, old), (1, new)):
                 if j >= 0:
-                    odds = affinity[i, j] + log_density(
-                        density, squared_distance(moved, observed, i, j)
-                    )
+                    squares = squared_distance(moved, observed, i, j)
+                    odds = affinity[i, j] + log_density(density, squares)
                     log_ratio += sign * (odds - cost * _runs_added(matching, i, j))
             if -rng.standard_exponential() < log_ratio:
-                if old >= 0:
-                    taken[old] = False
-                if new >= 0:
-                    taken[new] = True
+                if not guided and new < 0:
+                    free[columns - count] = old
+                elif not guided:
+                    free[place] = old if old >= 0 else free[columns - count - 1]
                 matching[i], count = new, count + change
         update_pose(problem, prior, state, rng)
-        found[sweep // sweeps, 0], found[sweep // sweeps, 1] = count, state.pose[12]
-    return found
+        noises[draw] = state.pose[NOISE]
+        for i in range(rows):
+            matchings[draw, i] = matching[i]
+    return matchings, noises

@@ -258,8 +258,8 @@ def compare(variant: Variant, draws: int, power: int) -> tuple[float, float]:
 def main() -> None:
     table = Table("Variant", "Sweeps", "Largest error of a probability", "In standard errors")
     for name, variant in VARIANTS.items():
-        draws = 10_000 if variant.general else 200_000
-        error, scaled = compare(variant, draws, 15)
+        draws = 4000 if variant.general else 100_000
+        error, scaled = compare(variant, draws, 14)
         table.row(name, f"{draws:,}", f"{error:.4f}", f"{scaled:.1f}")
 
 

@@ -7,6 +7,7 @@ import itertools
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
@@ -17,6 +18,8 @@ import shapezoo as sz
 from shapezoo.data.molecules import load_molecule, molecule_path
 from shapezoo.inference.mixing import mixing
 from shapezoo.models import molecule_matching
+from shapezoo.models.molecule_matching import defaults
+from shapezoo.steps.matching.state import NOISE
 
 from . import matching_baseline
 from .commands import run_command
@@ -25,19 +28,32 @@ from .matching_runs import Chains
 from .matching_sets import outside_folder, proteins, tm_align
 from .table import Table
 
-BASELINE_MOVES, BASELINE_MOVES_A_DRAW = (150, 600, 2400), 20_000
+BASELINE_MOVES, BASELINE_DRAWS = (150, 600), 8000
 
 
-def efficiency(draws: np.ndarray, seconds: float) -> Efficiency:
-    rhat, bulk, _ = mixing(draws).T
-    return Efficiency(bulk.min() / seconds, rhat.max())
+class Run(NamedTuple):
+    matchings: np.ndarray  # (chain, draw, row)
+    noise: np.ndarray
+    seconds: float
+    whole_seconds: float = 0.0
+
+    def efficiency(self, pairs: np.ndarray | None = None) -> Efficiency:
+        """In the count and the noise; or in whether each of ``pairs`` (row, column) is held."""
+        draws = np.dstack([(self.matchings >= 0).sum(axis=2), self.noise])
+        if pairs is not None:
+            draws = self.matchings[..., pairs[:, 0]] == pairs[:, 1]
+        if not (draws != draws[0, 0]).any(axis=(0, 1)).all():
+            return Efficiency(0.0, np.inf)
+        rhat, bulk, _ = mixing(draws).T
+        return Efficiency(bulk.min() / self.seconds, rhat.max())
+
+    def uncertain_pairs(self) -> np.ndarray:
+        shares = [(self.matchings == j).mean(axis=(0, 1)) for j in range(self.matchings.max() + 1)]
+        return np.argwhere(abs(np.transpose(shares) - 0.5) < 0.4)
 
 
-def tuned(model, seed: int) -> tuple[Efficiency, float, float, float]:
-    """The efficiency, the mean count, and CPU seconds: in the chains, and in all of ``sample``.
-
-    The chains' time covers their searches and warm-up, and any runs that proved too short.
-    """
+def tuned(model, seed: int) -> Run:
+    """The CPU seconds cover the chains' searches and warm-up, and any runs that were too short."""
     spent, original = [], pymc.sampling.mcmc._sample_many
 
     def timed(**arguments):
@@ -49,23 +65,26 @@ def tuned(model, seed: int) -> tuple[Efficiency, float, float, float]:
     with mock.patch.object(pymc.sampling.mcmc, "_sample_many", timed):
         idata = sz.sample(model, cores=1, random_seed=seed, progressbar=False)
     whole, posterior = time.process_time() - started, idata["posterior"]
-    counts = (posterior["matching"].values >= 0).sum(axis=2)
-    found = efficiency(np.dstack([counts, posterior["noise"].values]), sum(spent))
-    return found, counts.mean(), sum(spent) if sz.diagnose(idata).converged else np.inf, whole
+    seconds = sum(spent) if sz.diagnose(idata).converged else np.inf
+    return Run(posterior["matching"].values, posterior["noise"].values, seconds, whole)
 
 
-def baseline(chains: Chains, moves: int, seed: int) -> tuple[Efficiency, float]:
-    """The efficiency and the mean count. Chains start in the posterior, for free."""
+def baseline(chains: Chains, guided: bool, moves: int, seed: int, cold: bool = False) -> Run:
+    """Its chains start in the posterior, for free; or ``cold``, from the prior, with a warm-up."""
     draws, seconds = [], 0.0
-    sweeps = max(BASELINE_MOVES_A_DRAW // (moves + 200), 1)
     for chain in range(4):
         step = chains.start(4 * seed + chain)
-        given = step.problem, step.prior, step.state, moves
-        matching_baseline.run(*given, 1, 1, step.rng)
+        given = step.problem, step.prior, step.state, guided, moves
+        matching_baseline.run(*given, 1, step.rng)
+        if cold:
+            logits = defaults.count_logits(len(step.state.matching), None, 1.0, fold=True)
+            step.state.matching[:] = step.reading.matchings.draw(logits, step.rng)
+            step.state.pose[NOISE] = np.log(10.0)
         started = time.process_time()
-        draws.append(matching_baseline.run(*given, sweeps, 1000, step.rng))
+        matching_baseline.run(*given, cold * BASELINE_DRAWS // 4, step.rng)
+        draws.append(matching_baseline.run(*given, BASELINE_DRAWS, step.rng))
         seconds += time.process_time() - started
-    return efficiency(np.array(draws), seconds), np.mean(draws, axis=(0, 1))[0]
+    return Run(*map(np.array, zip(*draws, strict=True)), seconds)
 
 
 def seconds_of_tm_align(a, b) -> float:
@@ -96,7 +115,7 @@ def write_long_chains(folder: Path) -> list[str]:
     return [str(folder / f"long_{side}.pdb") for side in range(2)]
 
 
-def main() -> None:
+def against_peers() -> None:
     found = proteins(outside_folder())
     names = ("2gtl_A", "2gtl_B"), ("d1asha_", "d1ecaa_"), ("d1asha_", "d2gdma_"), ("1pgr_A", "1il6")
     pairs = {
@@ -113,23 +132,33 @@ def main() -> None:
         )
 
     print()
-    table = Table("Chains", "Sampler", "ESS a second", "Largest R-hat", "Mean count", "Our lead")
-    for name in list(pairs)[:2]:
-        chains = Chains(models[name])
-        tries = {moves: baseline(chains, moves, 0)[0].ess_per_second for moves in BASELINE_MOVES}
-        moves = max(tries, key=tries.get)
-        ours = np.median([run[0].earned for run in runs[name]])
-        for sampler, results in {
-            "tuned": runs[name],
-            f"the paper's, {moves} moves a pose": [baseline(chains, moves, seed) for seed in SEEDS],
+    headers = "Count and noise: ESS a second", "Our lead", "Worst pair: ESS a second", "Its R-hat"
+    table = Table("Chains", "Sampler", "Mean count", *headers)
+    for name in list(pairs)[:3]:
+        chains, samplers = Chains(models[name]), {"tuned": runs[name]}
+        for sampler, guided in {
+            "the paper's moves": False,
+            "those, guided by the order": True,
         }.items():
-            # The baseline is credited even where its chains disagree.
-            speed, rhat = np.transpose([result[0] for result in results])
-            count, speed = np.mean([result[1] for result in results]), np.median(speed)
-            figures = f"{speed:,.0f}", f"{rhat.max():.3f}", f"{count:.1f}", f"{ours / speed:.1f}"
-            table.row(name, sampler, *figures)
+            moves = max(
+                BASELINE_MOVES, key=lambda moves: baseline(chains, guided, moves, 0).efficiency()
+            )
+            samplers[sampler] = [baseline(chains, guided, moves, seed) for seed in SEEDS]
+        samplers["the paper's, from the prior"] = [
+            baseline(chains, False, 600, seed, cold=True) for seed in SEEDS
+        ]
+        ours = np.median([run.efficiency().earned for run in runs[name]])
+        uncertain = runs[name][0].uncertain_pairs()
+        for sampler, results in samplers.items():
+            # A baseline is credited even where its chains disagree.
+            speed = np.median([run.efficiency().ess_per_second for run in results])
+            worst, rhat = np.median([run.efficiency(uncertain) for run in results], axis=0)
+            count = np.mean([(run.matchings >= 0).sum(axis=2).mean() for run in results])
+            figures = f"{speed:,.0f}", f"{ours / speed:.1f}", f"{worst:,.0f}", f"{rhat:.3f}"
+            table.row(name, sampler, f"{count:.1f}", *figures)
 
-    print()
+
+def commands() -> None:
     table = Table("Command", "Seconds", "Peak GB", "Converged")
     with tempfile.TemporaryDirectory() as folder:
         caches = {
@@ -148,4 +177,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    against_peers()
+    print()
+    commands()

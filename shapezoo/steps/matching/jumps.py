@@ -69,13 +69,13 @@ def weigh_matching(
     known = problem.known
     if not problem.ordered:
         log_proposal = propose_unordered(problem, state, bonus, draws, scratch, rng)
-        return log_weights(problem, state, bonus, known)[1] - log_proposal
+        return log_weights(problem, state, bonus)[1] - log_proposal
     if pin_band(known, state.matching, band, False, scratch.limits) and not draws:
         return math.inf
     log_total = filter_forward(problem, state, bonus, scratch)
     if draws:
         sample_backward(problem.run_cost, state.matching, scratch, rng)
-    in_tables, exact = log_weights(problem, state, bonus, known)
+    in_tables, exact = log_weights(problem, state, bonus)
     return exact - in_tables + log_total
 
 
@@ -112,7 +112,7 @@ def weigh(
     if mode == 0:
         for row in range(len(state.matching)):
             state.matching[row] = problem.known[row]
-        total += log_weights(problem, state, 0.0, problem.known)[1]
+        total += log_weights(problem, state, 0.0)[1]
     else:
         band, bonus = modes.band[mode], modes.bonus[mode]
         total += weigh_matching(problem, state, band, bonus, draws, scratch, rng)

@@ -110,21 +110,35 @@ def sample_backward(run_cost: float, matching: Integers, scratch: Scratch, rng: 
 
 
 @kernel
-def log_weights(
-    problem: Problem, state: State, bonus: float, pinned: Integers
-) -> tuple[float, float]:
+def log_weights(problem: Problem, state: State, bonus: float) -> tuple[float, float]:
     """Of the state's matching: the weight in the tables, and the posterior's given the pose."""
     moved, observed, affinity = state.moved, problem.observed, problem.affinity
     density = density_in(problem, state.pose)
-    in_tables = exact = 0.0
+    in_tables, exact, known = 0.0, 0.0, problem.known
     runs, count, previous = 0, 0, -1
     for i, j in enumerate(state.matching):
         if j >= 0:
             odds = affinity[i, j] + log_density(density, squared_distance(moved, observed, i, j))
             exact += odds
-            if pinned[i] < 0:
+            if known[i] < 0:
                 in_tables += min(odds + bonus, MOST_LOG_ODDS)
             runs, count = runs + (previous < 0 or j != previous + 1), count + 1
         previous = j
     cost = problem.run_cost * runs
     return in_tables - cost, exact - cost + problem.log_prior[count]
+
+
+@kernel
+def log_shortfall(problem: Problem, state: State, bonus: float, pinned: Integers) -> float:
+    """The second of :func:`log_weights` less the first, but for the pinned pairs; and quicker."""
+    moved, observed, affinity = state.moved, problem.observed, problem.affinity
+    density, count, total = density_in(problem, state.pose), 0, 0.0
+    for i, j in enumerate(state.matching):
+        count += j >= 0
+        if j >= 0 and pinned[i] < 0:
+            excess = affinity[i, j] + bonus - MOST_LOG_ODDS
+            if excess + max(density.peak, density.loose_peak) + 1 > 0:
+                total += max(
+                    excess + log_density(density, squared_distance(moved, observed, i, j)), 0.0
+                )
+    return total + problem.log_prior[count] - bonus * count

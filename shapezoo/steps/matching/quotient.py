@@ -65,7 +65,7 @@ def refit(problem: Problem, strains: Floats, state: State, rng: Generator) -> No
     old, log_ratio = matching[i], 0.0
     for sign, column in ((-1, old), (1, j)):
         matching[i] = column
-        ambient = log_weights(problem, state, 0.0, problem.known)[1]
+        ambient = log_weights(problem, state, 0.0)[1]
         log_ratio += sign * (ambient + _log_gain(problem, strains, state)[0])
     if not accepts(log_ratio, rng):
         matching[i] = old

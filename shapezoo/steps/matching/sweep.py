@@ -9,7 +9,7 @@ from numpy.random import Generator
 from ...geometry.compiled import Floats, Integers, inlined, kernel
 from ..metropolis import accepts
 from .jumps import jump, nearest_mode, weigh_matching
-from .ordered import PINNED, filter_forward, log_weights, pin_band, sample_backward
+from .ordered import PINNED, filter_forward, log_shortfall, pin_band, sample_backward
 from .pose import move, update_pose
 from .quotient import log_quotient_factor, refit
 from .state import MOMENT_ROWS, NOISE, Modes, PosePrior, Problem, Scratch, State, count_pairs
@@ -56,10 +56,9 @@ def _redraw_ordered(
     pin_band(problem.known, state.matching, band, True, scratch.limits)
     pinned = scratch.limits[PINNED, 1:]
     filter_forward(problem, state, bonus, scratch)
-    old_in_tables, old = log_weights(problem, state, bonus, pinned)
+    old = log_shortfall(problem, state, bonus, pinned)
     sample_backward(problem.run_cost, state.matching, scratch, rng)
-    new_in_tables, new = log_weights(problem, state, bonus, pinned)
-    return (new - new_in_tables) - (old - old_in_tables)
+    return log_shortfall(problem, state, bonus, pinned) - old
 
 
 @inlined
@@ -104,7 +103,9 @@ def advance(
         for _ in range(sweeps):
             if problem.quotient:
                 refit(problem, prior.strains, state, rng)
-            update_pose(problem, prior, state, rng)
+            # Which pairs are loose and the noise hold each other back, and are cheap to draw.
+            for _ in range(3 if problem.loose_share > 0 else 1):
+                update_pose(problem, prior, state, rng)
             update_matching(problem, prior, modes, state, spare.matching, scratch, rng)
             if rng.random() < modes.jump_rate:
                 jump(problem, prior, modes, state, spare, scratch, rng)
