@@ -77,10 +77,7 @@ def frame_points(ax: Any, points: np.ndarray) -> None:
     right = np.array([-np.sin(azimuth), np.cos(azimuth), 0.0])
     roll = np.arctan2(longest @ np.cross(normal, right), longest @ right)
     ax.view_init(*np.degrees([elevation, azimuth, -roll]))
-    # 3D axes are always square, so a long molecule may overhang them.
-    reach = 0.53 * (np.ptp(seen, axis=0) * [0, 1, 0.8]).max()
-    for drawn in ax.collections:
-        drawn.set(clip_on=False, in_layout=False)
+    reach = 0.52 * np.ptp(seen[:, 1:], axis=0).max()
     ax.set(
         **{
             f"{axis}lim": (mid - reach, mid + reach)

@@ -121,7 +121,7 @@ def plot_sensitivity(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.vlines(fixed["overlap"], fixed["lower_95"], fixed["upper_95"], color=INK)
     ax.plot(fixed["overlap"], fixed["match_count"], "o-", color=INK, label="overlap fixed")
     ax.set(xlabel="overlap expected beforehand", ylabel="number of pairs", xlim=(0, 1))
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(frameon=False, fontsize="small", loc="lower right")
     return ax
 
 
