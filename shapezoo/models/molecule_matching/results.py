@@ -108,11 +108,13 @@ def superpose(idata: xr.DataTree, pose: int = 1) -> xr.Dataset:
 
 
 def identified(idata: xr.DataTree) -> xr.Dataset:
-    """The number of pairs, and whether each draw holds each uncertain pair."""
+    """The number of pairs, the rotation, and whether each draw holds each uncertain pair."""
     fit = Fit(idata)
     probabilities = fit.probabilities()
     pairs = np.nonzero(abs(probabilities - 0.5) <= 0.5 - UNCERTAIN)
     found = xr.Dataset({"match_count": fit.labelled(fit.counts)})
+    if "rotation" in idata["posterior"]:
+        found["rotation"] = idata["posterior"].dataset["rotation"]
     if not len(pairs[0]):
         return found
     observed, source = by_role(fit.settings.a_is_observed, pairs[0], pairs[1])
