@@ -13,7 +13,7 @@ import xarray as xr
 import shapezoo as sz
 from shapezoo.inference.diagnosis import identified_draws
 from shapezoo.inference.spec import spec_of
-from shapezoo.models import curve_registration, gp_classifier, shape_regression
+from shapezoo.models import curve_registration, gp_classifier, molecule_matching, shape_regression
 
 pytestmark = pytest.mark.filterwarnings("ignore::shapezoo.inference.ConvergenceWarning")
 SHORT = {"draws": 40, "tune": 40, "chains": 2, "cores": 1, "random_seed": 1, "progressbar": False}
@@ -54,12 +54,20 @@ def classifier(**more):
     return gp_classifier.build(position, labels, **more)
 
 
+def matching(**more):
+    a, b = (sz.data.load_molecule(name)[:60] for name in ("2gtl_A", "2gtl_B"))
+    return molecule_matching.build(a, b, **more)
+
+
 CASES = {
     "curve_registration": Case(registration(), "srvf", "noise", 2.0),
     "curve_registration-reference": Case(registration(reference="3"), "srvf", "noise", 2.0),
     "curve_registration-data": Case(registration(warp="data"), "srvf", "precision", 5.0, False),
     "gp_classifier": Case(
         classifier, "labels", "amplitude", 60.0, spoil=lambda y: np.arange(60) % 2
+    ),
+    "molecule_matching": Case(
+        matching, "points", "noise", 2.0, noise_measures=("match_count", "matched")
     ),
     "shape_regression": Case(
         regression, "landmarks", "precision", 0.05, noise_measures=("residual_spread",)
@@ -183,7 +191,9 @@ class TestConvergenceIsEarned:
 
     def test_chains_start_apart(self, case, bare_result):
         with case.build():
-            first = pm.sample(**SHORT | {"draws": 1, "tune": 1}, compute_convergence_checks=False)
+            first = pm.sample(
+                **SHORT | {"draws": 1, "tune": 1, "chains": 6}, compute_convergence_checks=False
+            )
         gaps = spec_of(first).identified(first).std("chain").mean()
         spreads = spec_of(first).identified(bare_result).std(("chain", "draw")).mean()
         assert all(gaps[name] > 0.3 * spreads[name] for name in gaps)

@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 from .. import __version__
 from .classify import classify
 from .demo import demo
+from .match import match
 from .register import register
 from .regress import regress
 from .report import report
@@ -15,12 +16,12 @@ from .running import BAD_INPUT, INTERRUPTED, plain_messages
 
 app = App(
     name="shapezoo",
-    help="Bayesian analysis of curves and shapes, from a file to a report.",
+    help="Bayesian analysis of curves, shapes and molecules, from a file to a report.",
     version=__version__,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (register, regress, classify, report, demo):
+for command in (register, match, regress, classify, report, demo):
     app.command(command)
 
 

@@ -2,12 +2,13 @@
 
 from typing import Literal
 
+from .match import match
 from .running import DEFAULT_RUN, Run, fit
 
 
 def demo(
     model: Literal[
-        "curve_registration", "shape_regression", "gp_classifier"
+        "curve_registration", "shape_regression", "molecule_matching", "gp_classifier"
     ] = "curve_registration",
     /,
     *,
@@ -22,6 +23,8 @@ def demo(
     """
     from .. import data, models
 
+    if model == "molecule_matching":
+        return match(*map(data.molecule_path, ("2gtl_A", "2gtl_B")), run=run)
     if model == "gp_classifier":
         views, digits = data.load_features("digit_views")
         built = models.gp_classifier.build(

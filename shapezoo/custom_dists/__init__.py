@@ -1,8 +1,21 @@
 """PyMC distributions, their transforms and Ops."""
 
 from .dirichlet_increments import DirichletIncrements
+from .matched_points import Background, MatchedLabels, MatchedPoints, ProcrustesPoints
 from .matrix_fisher import MatrixFisher
+from .partial_matching import PartialMatching
 from .posed_landmarks import PosedLandmarks
 from .warped_srvf import WarpedData, WarpedTemplate
 
-__all__ = ["DirichletIncrements", "MatrixFisher", "PosedLandmarks", "WarpedData", "WarpedTemplate"]
+__all__ = [
+    "Background",
+    "DirichletIncrements",
+    "MatchedLabels",
+    "MatchedPoints",
+    "MatrixFisher",
+    "PartialMatching",
+    "PosedLandmarks",
+    "ProcrustesPoints",
+    "WarpedData",
+    "WarpedTemplate",
+]

@@ -83,7 +83,7 @@ def _compile_draw(op: MatrixFisherRV, node: Apply) -> Any:
     return draw, KERNEL_VERSION
 
 
-def _determinant(matrix: TensorVariable) -> TensorVariable:
+def determinant(matrix: TensorVariable) -> TensorVariable:
     if matrix.type.shape[-1] == 2:
         return matrix[..., 0, 0] * matrix[..., 1, 1] - matrix[..., 0, 1] * matrix[..., 1, 0]
     first, second, third = (matrix[..., row, :] for row in range(3))
@@ -132,7 +132,7 @@ class MatrixFisher(Continuous):
         gram = (value[..., :, None, :] * value[..., None, :, :]).sum(axis=-1)
         orthogonal = pt.all(pt.abs(gram - np.eye(dimension)) < ROTATION_TOLERANCE, axis=(-2, -1))
         log_density = (F * value).sum(axis=(-2, -1)) - _log_normaliser(F)[0]
-        return pt.switch(orthogonal & (_determinant(value) > 0), log_density, -np.inf)
+        return pt.switch(orthogonal & (determinant(value) > 0), log_density, -np.inf)
 
 
 @_default_transform.register(MatrixFisherRV)

@@ -11,6 +11,7 @@ from pytensor.tensor.random import basic
 
 from .dirichlet_increments import DirichletIncrementsRV
 from .matrix_fisher import MatrixFisherRV
+from .partial_matching import PartialMatchingRV
 
 
 class Tuned:
@@ -42,6 +43,9 @@ class TunedDirichletIncrementsRV(Tuned, DirichletIncrementsRV): ...
 
 
 class TunedMatrixFisherRV(Tuned, MatrixFisherRV): ...
+
+
+class TunedPartialMatchingRV(Tuned, PartialMatchingRV): ...
 
 
 _MARKED: dict[type, Any] = {marked.__bases__[1]: marked for marked in Tuned.__subclasses__()}

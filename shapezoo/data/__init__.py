@@ -5,16 +5,32 @@ from .errors import InputError
 from .examples import example_path, load_curves, load_features, load_landmarks
 from .features import read_features
 from .landmarks import read_landmarks
+from .molecules import (
+    MOLECULES,
+    load_molecule,
+    molecule_path,
+    read_molecule,
+    write_alignment,
+    write_pymol_script,
+    write_superposed,
+)
 from .writing import write_table
 
 __all__ = [
+    "MOLECULES",
     "InputError",
     "example_path",
     "load_curves",
     "load_features",
     "load_landmarks",
+    "load_molecule",
+    "molecule_path",
     "read_curves",
     "read_features",
     "read_landmarks",
+    "read_molecule",
+    "write_alignment",
+    "write_pymol_script",
+    "write_superposed",
     "write_table",
 ]

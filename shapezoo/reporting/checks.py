@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats import summary
-from scipy.stats import rankdata
 
 from ..inference import Diagnosis
 from ..plotting import ACCENT, INK, Exhibit, lines, literal, new_figure, palette
@@ -46,7 +45,9 @@ def mixing_figure(identified: xr.Dataset, diagnosis: Diagnosis) -> Exhibit:
         lines(trace, [kept] * chains, list(draws[:, kept]), colors, linewidth=0.5, alpha=0.8)
         trace.set_title(literal(label), loc="left", fontsize="medium")
         trace.set(xlabel="draw", ylabel="value")
-        ranks = rankdata(draws).reshape(draws.shape) / draws.size
+        # Ties are broken at random, so that a discrete quantity's ranks are uniform too.
+        ties = np.random.default_rng(0).random(draws.size)
+        ranks = (np.lexsort((ties, draws.ravel())).argsort() + 1).reshape(draws.shape) / draws.size
         for chain, color in enumerate(colors):
             counts, edges = np.histogram(np.nan_to_num(ranks[chain]), RANK_BINS, (0, 1))
             heights = np.minimum(0.5 * counts * RANK_BINS / length, 0.95)

@@ -4,6 +4,8 @@ from .dispatch import TunedStep, general_samplers_only
 from .elliptical import EllipticalSlice
 from .latent.mixture_step import MixtureStep
 from .latent.step import LatentStep, published_scheme
+from .matching.fallback import MatchingMetropolis
+from .matching.step import MatchingStep
 from .normal_mean import NormalMeanStep
 from .registration.step import RegistrationStep
 from .regression.step import RegressionStep
@@ -11,6 +13,8 @@ from .regression.step import RegressionStep
 __all__ = [
     "EllipticalSlice",
     "LatentStep",
+    "MatchingMetropolis",
+    "MatchingStep",
     "MixtureStep",
     "NormalMeanStep",
     "RegistrationStep",

@@ -60,11 +60,11 @@ class ModelGraph:
             if variable.owner and isinstance(variable.owner.op, RNGConsumerOp)
         }.difference(self.model.observed_RVs)
 
-    def is_private(self, rv: TensorVariable, transform: type | None) -> bool:
+    def is_private(self, rv: TensorVariable, transform: type | None, uses: int = 1) -> bool:
         """Whether ``rv`` is offered, is used only where it was found, and has this transform."""
         return (
             rv in self.offered
-            and self._uses[rv] == 1
+            and self._uses[rv] == uses
             and isinstance(self.model.rvs_to_transforms[rv], transform or type(None))
         )
 
