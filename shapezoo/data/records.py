@@ -18,6 +18,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from . import spellings
 from .errors import InputError, check_size, listing
 
 type Row = tuple[int, list[str]]  # the line number and the cells
@@ -25,6 +26,7 @@ type Row = tuple[int, list[str]]  # the line number and the cells
 MAX_BYTES = 2**30
 # Commas come last because they also occur inside numbers.
 DELIMITERS = "\t;|,"
+UNDIVIDED = "\x1f"  # the delimiter of a file with one column: a character that text does not hold
 
 
 class Records(NamedTuple):
@@ -34,12 +36,13 @@ class Records(NamedTuple):
     delimiter: str  # "" for a workbook
 
 
-def read_records(path: Path) -> Records:
+def read_records(path: Path, narrow: bool = False) -> Records:
+    """With `narrow`, the table may be a single column of numbers or dates."""
     content = _read_bytes(path)
     if path.suffix.lower() in {".xlsx", ".xlsm"}:
-        return _pack(_workbook_rows(path, content), delimiter="")
+        return _pack(_workbook_rows(path, content, narrow), delimiter="")
     _check_text(path, content, "save the table as CSV UTF-8 or .xlsx")
-    delimiter = _find_delimiter(content)
+    delimiter = (narrow and _lone_column_delimiter(path, content)) or _find_delimiter(content)
     line_count = max(content.count(b"\n"), content.count(b"\r"))
     line_count += not content.endswith((b"\n", b"\r"))
     check_size(path, line_count + content.count(delimiter.encode()), "its rows and columns")
@@ -98,6 +101,27 @@ def _find_delimiter(content: bytes) -> str:
     return " " if is_spaced else mark
 
 
+def _lone_column_delimiter(path: Path, content: bytes) -> str | None:
+    """A delimiter that leaves the lines whole, if each is one value, as `1,5` and `2 May 2020` are.
+
+    Only the header can tell a decimal comma from two columns of whole numbers.
+    """
+    lines = [line.strip() for line in islice(_lines(content), 100) if line.strip()]
+    values = [
+        at
+        for at, line in enumerate(lines)
+        if re.fullmatch(f'"?(?:{spellings.NUMBER}|{spellings.DATE})"?', line)
+        and not re.fullmatch(rf"{spellings.NUMBER}(\s+{spellings.NUMBER})+", line)
+    ]
+    if not values or 2 * len(values) < len(lines) - values[0]:
+        return None
+    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    marks = {mark for at in values for mark in DELIMITERS if mark in bare[at]}
+    if marks and values[0] == 0:
+        raise InputError(f"{path}: has no header; add a first line such as x,y or time")
+    return None if marks & set(bare[values[0] - 1]) else UNDIVIDED
+
+
 def _read_rectangle(content: bytes, delimiter: str, line_count: int) -> Records | None:
     """A fast path for many short lines, each one row of the same width; None for other files."""
     width = next(_lines(content), "").count(delimiter) + 1
@@ -149,7 +173,7 @@ def _text_rows(path: Path, content: bytes, delimiter: str) -> Iterator[Row]:
         ) from None
 
 
-def _workbook_rows(path: Path, content: bytes) -> list[Row]:
+def _workbook_rows(path: Path, content: bytes, narrow: bool) -> list[Row]:
     try:
         sheets = _read_sheets(path, content)
     except (InputError, ImportError, MemoryError):
@@ -157,6 +181,8 @@ def _workbook_rows(path: Path, content: bytes) -> list[Row]:
     except Exception as error:  # openpyxl passes on whatever its zip and XML layers raise
         raise InputError(f"{path}: is not a readable workbook ({error})") from None
     tables = [name for name, rows in sheets.items() if sum(len(row) > 1 for _, row in rows) > 1]
+    if narrow and not tables:
+        tables = [name for name, rows in sheets.items() if len(rows) > 1]
     if len(tables) > 1:
         raise InputError(
             f"{path}: the sheets {listing(tables)} each hold a table; save one as its own file"

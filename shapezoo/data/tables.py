@@ -157,15 +157,20 @@ class Table:
         return numbers.astype(np.int64) if is_whole.all() else numbers
 
 
-def read_table(path: str | os.PathLike[str]) -> Table:
-    """Read delimited text (perhaps gzipped) or a workbook, less titles, empty rows and columns."""
+def read_table(path: str | os.PathLike[str], narrow: bool = False) -> Table:
+    """Read delimited text (perhaps gzipped) or a workbook, less titles, empty rows and columns.
+
+    With `narrow`, it may have a single column; and one or two columns may lack a header.
+    """
     path = Path(path)
-    cells, vocabulary, lines = _encode(path)
+    cells, vocabulary, lines = _encode(path, narrow)
     is_used = (cells != BLANK).any(axis=1)
     cells, lines = cells[is_used], lines[is_used]
     if not len(cells):
         raise InputError(f"{path}: is empty")
-    top = _find_header(path, cells, vocabulary)
+    top = (_find_narrow_header if narrow else _find_header)(path, cells, vocabulary)
+    if top < 0:
+        return _without_header(path, cells, vocabulary, lines)
     columns = np.flatnonzero((cells[top:] != BLANK).any(axis=0))
     table = Table(
         path=path,
@@ -184,9 +189,9 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     return table
 
 
-def _encode(path: Path) -> tuple[np.ndarray, Vocabulary, np.ndarray]:
+def _encode(path: Path, narrow: bool) -> tuple[np.ndarray, Vocabulary, np.ndarray]:
     """The file as a rectangle of codes, the words that they stand for, and each row's line."""
-    text, widths, lines, delimiter = read_records(path)
+    text, widths, lines, delimiter = read_records(path, narrow)
     width = int(widths.max(initial=0))
     check_size(path, len(lines) * width, "its rows and columns")
 
@@ -216,6 +221,37 @@ def _find_header(path: Path, cells: np.ndarray, vocabulary: Vocabulary) -> int:
         f"{path}: found no header with two or more columns, "
         "separated by commas, semicolons, tabs, bars or spaces"
     )
+
+
+def _find_narrow_header(path: Path, cells: np.ndarray, vocabulary: Vocabulary) -> int:
+    """Likewise where no name is a number or a date; -1 if the data start at once."""
+    counts = (cells != BLANK).sum(axis=1)
+    is_lone = counts[len(counts) // 2 :].max() == 1
+    top = 0 if is_lone else _find_header(path, cells, vocabulary)
+    for row in range(top, min(top + (MAX_TITLE_ROWS if is_lone else 1), len(cells))):
+        words = vocabulary.words.iloc[cells[row]]
+        if (
+            np.isfinite(vocabulary.numbers[cells[row]]).any()
+            or words.str.fullmatch(spellings.DATE).any()
+        ):
+            # A missing first value is no name.
+            while row > 1 and vocabulary.missing[cells[row - 1]].all():
+                row -= 1
+            return row - 1
+    return top
+
+
+def _without_header(
+    path: Path, cells: np.ndarray, vocabulary: Vocabulary, lines: np.ndarray
+) -> Table:
+    columns = np.flatnonzero((cells != BLANK).any(axis=0))
+    names = ["time"] if len(columns) == 1 else ["x", "y"]
+    table = Table(path, names, cells[:, columns], vocabulary, int(lines[0]), lines, columns + 1)
+    # pandas names columns 0 and 1, and a column that numbers the rows is no coordinate.
+    first = vocabulary.words.iloc[table.cells[0]].tolist()
+    if len(columns) > 2 or first == ["0", "1"][: len(columns)] or table.is_counter(0):
+        raise table.error("has no header of names; add a first line such as x,y or time")
+    return table
 
 
 def _align_short_header(table: Table) -> Table:

@@ -1,0 +1,1 @@
+"""The tuned sampler of the log-Gaussian Cox process."""
