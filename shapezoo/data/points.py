@@ -54,8 +54,7 @@ def read_points(
     points = _coordinates(table, columns, allow_missing)
     if counter is not None:
         points = points.loc[points.index.repeat(_counts(table, counter))].reset_index(drop=True)
-    unused = [name for at, name in enumerate(table.names) if name and at not in (*columns, counter)]
-    points.attrs["notes"] = [f"These columns were not used: {listing(unused)}."] if unused else []
+    points.attrs["notes"] = _notes(table, columns, counter)
     return points
 
 
@@ -145,3 +144,18 @@ def _counts(table: Table, column: int) -> np.ndarray:
     if counts.sum() > MAX_POINTS:
         raise table.error(f"adds up to more than the limit of {MAX_POINTS:,} events", column=column)
     return counts.astype(np.int64)
+
+
+def _notes(table: Table, columns: list[int], counter: int | None) -> list[str]:
+    """What was passed over or assumed, for the report."""
+    notes, name = [], table.names[columns[0]]
+    used = (*columns, counter)
+    if unused := [header for at, header in enumerate(table.names) if header and at not in used]:
+        notes.append(f"These columns were not used: {listing(unused)}.")
+    # In a lone column, a missing value is an empty line, and a mistyped one can look like a name.
+    if len(table.names) == 1 and (skipped := table.lines[-1] - len(table.lines) - 1) > 0:
+        notes.append(f"Lines read as titles or as empty, not as events: {skipped:,}.")
+    values = table.lenient_numbers(columns[0])
+    if len(columns) == 1 and is_named(name, "date") and ((values > 2e4) & (values < 8e4)).all():
+        notes.append(f"{quote(name)} may hold a spreadsheet's day numbers; they stay numbers.")
+    return notes

@@ -1,6 +1,7 @@
 """The one table reader: finds the header, and hands out columns as text, numbers or times."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -234,11 +235,16 @@ def _find_narrow_header(path: Path, cells: np.ndarray, vocabulary: Vocabulary) -
             np.isfinite(vocabulary.numbers[cells[row]]).any()
             or words.str.fullmatch(spellings.DATE).any()
         ):
-            # A missing first value is no name.
-            while row > 1 and vocabulary.missing[cells[row - 1]].all():
+            # In a lone column, a faulty first value must not pass for the header below a title.
+            while is_lone and row > 1 and _is_faulty_value(cells[row - 1].max(), vocabulary):
                 row -= 1
             return row - 1
     return top
+
+
+def _is_faulty_value(code: int, vocabulary: Vocabulary) -> bool:
+    is_like_one = re.search(r"\d|^#|^[-+]?inf(inity)?$", vocabulary.words.iloc[code], re.I)
+    return bool(is_like_one or vocabulary.missing[code])
 
 
 def _without_header(

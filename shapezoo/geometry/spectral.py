@@ -28,7 +28,7 @@ class Basis(NamedTuple):
 
     def sds(self, amplitude: Any, length: Any) -> Any:
         """The prior sd of each mode's coefficient: the root of the spectral density."""
-        falling = (1 + length**2 * self.frequencies) ** -self.decay
+        falling = np.exp(-self.decay * np.log(1 + length**2 * self.frequencies))  # faster than **
         return amplitude * length**self.growth * self.weights * falling
 
     def synthesise(self, coefficients: Any) -> Any:

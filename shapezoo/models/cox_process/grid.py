@@ -113,7 +113,8 @@ def window_around(points: Floats, steps: Floats, axes: list[Axis]) -> Boxes:
             raise InputError(f"every point has the same {axis.name}, so give a {option('window')}")
     margin = (high - low) / (len(points) - 1)
     # Rounded values stand for whole steps.
-    margin = np.where(steps, (0.5 + np.floor(margin / np.where(steps, steps, 1))) * steps, margin)
+    whole = np.ceil(margin / np.where(steps, steps, 1) - 1e-6).clip(1)
+    margin = np.where(steps, (whole - 0.5) * steps, margin)
     return Boxes(np.column_stack([low - margin, high + margin])[None])
 
 

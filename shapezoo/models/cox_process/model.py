@@ -94,7 +94,7 @@ def build(
             design=matrix,
             intercept=prior.declare("intercept", pm.Normal.dist(average, INTERCEPT_SD)),
             effects=effects,
-            amplitude=prior.declare("amplitude", pm.Exponential.dist(1.0)),
+            amplitude=prior.declare("amplitude", pm.Exponential.dist(scale=1.0)),
             length_scale=prior.declare("length_scale", pm.LogNormal.dist(length, 1.0)),
             modes=prior.declare("modes", pm.Normal.dist(), ("mode",)),
         )

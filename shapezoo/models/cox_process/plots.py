@@ -74,7 +74,7 @@ def plot_intensity(idata: Result, ax: Axes | None = None, *, points: bool = True
         low = min(max(mean.min(), mean.max() / 1e4), fit.average / 2)
         _map(fit, ax, mean, label, "YlOrRd", LogNorm(low, max(mean.max(), 2 * fit.average)))
         if points:
-            size = np.clip(1500 / max(len(dots), 1), 0.7, 6)
+            size = np.clip(5000 / max(len(dots), 1), 1.4, 7)
             ax.scatter(*dots.T, s=size, color=INK, linewidths=0, rasterized=many)
         return ax
     times = _along(fit, ax, label)

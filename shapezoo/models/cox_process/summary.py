@@ -143,14 +143,14 @@ def tables(idata: xr.DataTree) -> dict[str, pd.DataFrame]:
 def methods(idata: xr.DataTree) -> str:
     fit = Fit(idata, 1)
     shape, sides = map(str, fit.grid.shape), map(_number, fit.grid.sides)
+    linear = ", linear effects of the covariates (numbers scaled to unit sd),"
     return (
         "The events were modelled as a log-Gaussian Cox process (Møller, Syversveen and "
         f"Waagepetersen 1998), constant within each of {' by '.join(shape)} cells of size "
         f"{' by '.join(sides)}{fit.length_unit}. The log intensity was an intercept"
-        f"{', linear effects of the covariates (numbers scaled to unit sd),' * bool(fit.covariates)}"
-        f" and a Matérn field of smoothness {fit.settings.smoothness:g}, expanded in cosines up to "
-        "the grid's resolution (Solin and Särkkä 2020). The field's sd (amplitude) and length "
-        "scale were inferred with it."
+        f"{linear * bool(fit.covariates)} and a Matérn field of smoothness "
+        f"{fit.settings.smoothness:g}, expanded in cosines up to the grid's resolution (Solin and "
+        "Särkkä 2020). The field's sd (amplitude) and length scale were inferred with it."
     )
 
 

@@ -10,7 +10,7 @@ from ...geometry.compiled import Floats
 from ..metropolis import accepts, adapted
 from .curvature import information
 from .metric import Metric
-from .target import Problem, Target
+from .target import Gradient, Problem, Target
 
 ACCEPTANCE, LONGEST_STEP, MOST_STEPS = 0.85, 0.8, 128
 QUARTER_TURN = math.pi / 2  # takes an exact Gaussian to an independent draw
@@ -28,7 +28,7 @@ def dispersed(problem: Problem, state: Floats, rng: Generator) -> Floats:
         )
         state[index] += 0.5 * rng.standard_normal() / math.sqrt(max(-bend, 1.0))
     target = Target(problem, information(problem, problem.counts))
-    start = target.position(state)
+    start, gradient_at = target.position(state), Gradient(target)
     scale = np.ones(len(state) - count)
     scale[: len(problem.design)] = (
         problem.design**2 @ problem.counts + np.diag(problem.linear_precision)
@@ -38,7 +38,7 @@ def dispersed(problem: Problem, state: Floats, rng: Generator) -> Floats:
         return start + np.concatenate([np.zeros(count), scale * change])
 
     def loss(change: Floats) -> tuple[float, Floats]:
-        value, gradient = target(moved(change))
+        value, gradient = target.log_density(moved(change)), gradient_at(moved(change))
         return -value if np.isfinite(value) else np.inf, -scale * gradient[count:]
 
     options = {"maxiter": 200, "ftol": 0, "gtol": 0.05}
@@ -60,7 +60,12 @@ class Chain:
     def place(self, problem: Problem, state: Floats) -> None:
         self.target = Target(problem, self.metric.information)
         self.position = self.target.position(state)
-        self.value, self.gradient = self.target(self.position)
+        self.gradient_at = Gradient(self.target, np.float32)
+        self.value, self.force = self.target.log_density(self.position), self._force(self.position)
+
+    def _force(self, position: Floats) -> Floats:
+        """The acceleration, less the part that the metric's own Gaussian accounts for."""
+        return self.metric.solve(self.gradient_at(position)) + (position - self.metric.centre)
 
     @property
     def state(self) -> Floats:
@@ -83,17 +88,18 @@ class Chain:
 
         velocity, offset = metric.draw(rng), self.position - metric.centre
         before = self.value - metric.energy(velocity)
-        velocity += 0.5 * step * (metric.solve(self.gradient) + offset)
+        velocity += 0.5 * step * self.force
         for left in reversed(range(steps)):
             offset, velocity = cosine * offset + sine * velocity, cosine * velocity - sine * offset
             position = metric.centre + offset
-            value, gradient = self.target(position, density=not left)
-            if not math.isfinite(gradient[-1]):
+            force = self._force(position)
+            if not math.isfinite(force[-1]):
                 return -math.inf
-            velocity += (step if left else 0.5 * step) * (metric.solve(gradient) + offset)
+            velocity += (step if left else 0.5 * step) * force
+        value = self.target.log_density(position)
         log_ratio = value - metric.energy(velocity) - before
         if accepts(log_ratio, rng):
-            self.position, self.value, self.gradient = position, value, gradient
+            self.position, self.value, self.force = position, value, force
         return log_ratio
 
     def warm(self, rng: Generator) -> None:

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from ...geometry.compiled import Floats
 from .curvature import Curvature, information, ordinary_counts
-from .target import Problem, Target
+from .target import Gradient, Problem, Target
 
 NUDGE = 1e-5
 # The kernel parameters' variance may exceed their inverse curvature by this much. More would
@@ -27,9 +27,10 @@ class Metric:
         self.curvature = Curvature(target, states, expected, ordinary)
 
         positions = np.array([target.position(state) for state in states])
+        gradient_at = Gradient(target)
 
         def mean_gradient(shift: Floats | float) -> Floats:
-            return np.mean([target(at + shift, density=False)[1] for at in positions], axis=0)
+            return np.mean([gradient_at(at + shift) for at in positions], axis=0)
 
         gradient, count = mean_gradient(0.0), self.count
         hessian = np.zeros((count, len(gradient)))

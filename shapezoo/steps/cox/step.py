@@ -98,7 +98,7 @@ class CoxStep(KernelStep):
                 offset = offset + np.ravel(getattr(terms, name)) @ columns[name]
         gaussians = [self.known[name] for name in LINEAR if name in self.known]
         return Problem(
-            basis=basis._replace(growth=float(basis.growth), decay=float(basis.decay)),
+            basis=basis,
             counts=on_grid(observed),
             offset=on_grid(offset, -np.inf),
             design=on_grid(np.vstack(rows)),

@@ -6,7 +6,6 @@ non-centred, where they are decisive it is centred, and the kernel's parameters 
 cases (the partial centring of Papaspiliopoulos, Roberts and Sköld 2007).
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -70,18 +69,55 @@ class Target:
         kernel, linear, scaled = self.problem.split(position)
         return np.concatenate([kernel, linear, scaled * self.shrinkage(position)])
 
-    def __call__(self, position: Floats, density: bool = True) -> tuple[float, Floats]:
-        """The log density, up to a constant, and its gradient. Zero for the first if not wanted."""
-        problem, basis = self.problem, self.problem.basis
+    def log_density(self, position: Floats) -> float:
+        """Up to a constant."""
+        problem, sds = self.problem, self.problem.sds(position)
         logs, linear, scaled = problem.split(position)
-        amplitude, length = problem.kernel_at(position)
+        precision = 1 + self.information * sds**2
+        modes, departure = scaled / np.sqrt(precision), linear - problem.linear_mean
+        predictor = linear @ problem.design + problem.basis.synthesise(sds * modes)
+        value = problem.counts @ predictor - np.exp(predictor + problem.offset).sum()
+        value -= 0.5 * (departure @ problem.linear_precision @ departure + modes @ modes)
+        for log, prior in zip(logs, problem.kernel_priors, strict=True):
+            value += (prior.linear + prior.quadratic * log) * log
+            value += prior.weight * np.exp(prior.rate * log)
+        return value - 0.5 * np.log(precision).sum()
+
+
+class Gradient:
+    """That of a :class:`Target`'s log density.
+
+    Single precision halves its cost, and is harmless along a trajectory: any fixed force leaves
+    the proposal reversible, and the accept step uses the density itself.
+    """
+
+    def __init__(self, target: Target, precision: type = np.float64) -> None:
+        self.problem = problem = target.problem
+        basis, self.precision = problem.basis, precision
+        # Lengths become relative to the longest wave, so that no choice of units can overflow.
+        self.unit = float(basis.frequencies[1]) ** -0.5
+        weights, frequencies = (
+            basis.weights * self.unit**basis.growth,
+            basis.frequencies * self.unit**2,
+        )
+        arrays = basis.first, basis.second, weights, frequencies
+        rounded = [array.astype(precision) for array in arrays]
+        self.basis = Basis._make([*rounded, float(basis.growth), float(basis.decay)])
+        self.information, self.counts, self.offset, self.design = (
+            array.astype(precision)
+            for array in (target.information, problem.counts, problem.offset, problem.design)
+        )
+
+    def __call__(self, position: Floats) -> Floats:
+        problem, basis = self.problem, self.basis
+        logs, linear, scaled = problem.split(position)
+        amplitude, length = (problem.kernel_at(position) / (1, self.unit)).astype(self.precision)
         sds = basis.sds(amplitude, length)
         unexplained = 1 / (1 + self.information * sds * sds)
         shrinkage = np.sqrt(unexplained)
-        modes = scaled * shrinkage
-        predictor = basis.synthesise(sds * modes) + linear @ problem.design
-        expected = np.exp(predictor + problem.offset)
-        residuals = problem.counts - expected
+        modes = scaled.astype(self.precision) * shrinkage
+        offset = self.offset + linear.astype(self.precision) @ self.design
+        residuals = self.counts - np.exp(basis.synthesise(sds * modes) + offset)
 
         pull = sds * basis.analyse(residuals)
         by_mode = pull - modes
@@ -90,15 +126,9 @@ class Target:
         total, flat = by_log_sd.sum(), by_log_sd @ (1 / (1 + length**2 * basis.frequencies))
         by_kernel = np.array([total, basis.growth * total + 2 * basis.decay * (flat - total)])
         restoring = problem.linear_precision @ (problem.linear_mean - linear)
-        by_linear = problem.design @ residuals + restoring
+        by_linear = self.design @ residuals + restoring
         gradient = np.concatenate([by_kernel[problem.free], by_linear, by_mode * shrinkage])
-
-        value = 0.0
         for index, (log, prior) in enumerate(zip(logs, problem.kernel_priors, strict=True)):
-            tail = prior.weight * math.exp(min(prior.rate * log, 700))
-            gradient[index] += prior.linear + 2 * prior.quadratic * log + prior.rate * tail
-            value += (prior.linear + prior.quadratic * log) * log + tail
-        if not density:
-            return 0.0, gradient
-        value += problem.counts @ predictor - expected.sum() + np.log(shrinkage).sum()
-        return value + 0.5 * (restoring @ (linear - problem.linear_mean) - modes @ modes), gradient
+            tail = prior.weight * prior.rate * np.exp(prior.rate * log)
+            gradient[index] += prior.linear + 2 * prior.quadratic * log + tail
+        return gradient
