@@ -85,7 +85,8 @@ def main() -> None:
         ours, tuned = run_defaults(model, seed)
         table.row(seed, "shapezoo", f"{tuned.ess_per_second:.1f}", f"{tuned.max_rhat:.3f}", "", "")
         peers = {f"HSGP, {best}": (forms[best], HSGP_DRAWS, None)}
-        peers["the same model"] = same, SAME_DRAWS, ours
+        if seed == SEEDS[0]:
+            peers["the same model"] = same, SAME_DRAWS, ours
         for name, (compiled, draws, like) in peers.items():
             theirs, (speed, rhat) = run_nutpie(compiled, seed, draws, like)
             difference = f"{largest_difference(ours, theirs):.1f}" if like else ""

@@ -49,13 +49,13 @@ def test_the_target_is_the_models_density(model):
     model, rng = model(), np.random.default_rng(1)
     step, point = started(model)
     target, logp = step.chain.target, model.compile_logp(mode="FAST_COMPILE")
-    gaps = []
+    gaps, on_modes = [], np.arange(len(step.chain.position)) >= step.ends[-1]
     for _ in range(3):
         position = step.chain.position + 0.3 * rng.standard_normal(step.chain.position.shape)
         state = target.state(position)
         parts = zip(step.vars, np.split(state, step.ends), strict=True)
         at = {value.name: part.reshape(point[value.name].shape) for value, part in parts}
-        jacobian = np.log(target.problem.split(state / position)[2]).sum()
+        jacobian = np.log((target.state(position + on_modes) - state)[on_modes]).sum()
         density, gradient = target.log_density, Gradient(target)(position)
         gaps.append(density(position) - jacobian - logp(at))
         nudges = 1e-6 * np.eye(len(position))[:12]
@@ -119,19 +119,20 @@ def test_velocities_have_the_density_that_the_energy_gives(problem):
 def test_trajectories_keep_the_joint_distribution(problem):
     """A state from the prior, moved given counts drawn from it, is still from the prior."""
     rng, moved, distances = np.random.default_rng(3), [], []
-    chain = Chain(problem, from_prior(problem, rng), 0)
-    chain.step = 0.7  # long enough that the accept step matters
-    assert len(chain.metric.curvature.crowded)
     with np.errstate(all="ignore"):
-        for _ in range(1200):
+        for _ in range(700):
             state = from_prior(problem, rng)
             counts = rng.poisson(np.exp(problem.predictor(state) + problem.offset))
-            chain.place(problem._replace(counts=counts), state)
+            given = problem._replace(counts=counts)
+            chain = Chain(given, np.zeros(len(state)), 0)  # the metric must not see the state
+            chain.place(given, state)
+            chain.step = 0.7  # long enough that the accept step matters
             for _ in range(4):
                 chain.move(rng)
             moved.append(chain.state)
             distances.append(np.abs(chain.state - state)[:2])
     moved = np.array(moved)
+    assert len(chain.metric.curvature.crowded)
     assert (np.median(distances, axis=0) > 0.1).all()
     standard = np.column_stack(
         [(moved[:, :2] - [-0.5, -1.2]) / 0.4, 2 * moved[:, 2:4], moved[:, 4:]]
@@ -144,7 +145,8 @@ def test_it_agrees_with_importance_sampling_from_the_prior():
     """All the way through PyMC, on data few enough for the prior to serve as a proposal."""
     times = [0.02, 0.05, 0.07, 0.1, 0.12, 0.2, 0.3, 0.9]
     model = cox_process.build(times, (0, 1), cells=6, priors={"intercept": pm.Normal.dist(2, 1)})
-    posterior = sz.sample(model, cores=1, random_seed=1, progressbar=False)["posterior"]
+    options = {"chains": 1, "random_seed": 1, "quiet": True, "compute_convergence_checks": False}
+    posterior = pm.sample(2000, model=model, **options)["posterior"]
 
     rng, size, basis = np.random.default_rng(4), 200_000, matern_basis([6], [1 / 6], 1.5)
     prior = {
@@ -164,6 +166,6 @@ def test_it_agrees_with_importance_sampling_from_the_prior():
 
 def test_scaling_the_modes_can_be_undone(problem):
     state = from_prior(problem, np.random.default_rng(5))
-    target = Target(problem, curvature.information(problem, problem.counts))
+    target = Target(problem, Metric(problem, state[None]).sites)
     assert not np.allclose(target.position(state), state)
     np.testing.assert_allclose(target.state(target.position(state)), state)

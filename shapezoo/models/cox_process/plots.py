@@ -96,7 +96,7 @@ def plot_uncertainty(idata: Result, ax: Axes | None = None) -> Axes:
     fit, ax = as_fit(idata), axes_or_new(ax)
     spread, label = fit.log_intensity.std(axis=0), "sd of log intensity"
     if len(fit.grid.axes) == 2:
-        _map(fit, ax, spread, label, "Purples", Normalize(0, spread.max()))
+        _map(fit, ax, spread, label, "Purples", Normalize(0.8 * spread.min(), spread.max()))
     else:
         ax.plot(_along(fit, ax, label), fit.on_grid(spread), color=INK)
         ax.set_ylim(0)
@@ -167,7 +167,7 @@ def _against(ax: Axes, xs: list[Any], ys: list[Any]) -> None:
     lines(ax, xs[1:], ys[1:], ACCENT, alpha=0.25, linewidth=0.8)
     ax.plot([], [], color=ACCENT, label="replicates")
     ax.plot(xs[0], ys[0], color=INK, label="observed")
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(frameon=False, fontsize="small", loc="center right")
 
 
 def _scatter(fit: Fit, counts: np.ndarray, rng: np.random.Generator) -> Floats:

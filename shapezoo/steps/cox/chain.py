@@ -10,12 +10,14 @@ from ...geometry.compiled import Floats
 from ..metropolis import accepts, adapted
 from .curvature import information
 from .metric import Metric
-from .target import Gradient, Problem, Target
+from .target import Gradient, Problem, Sites, Target
 
 ACCEPTANCE, LONGEST_STEP, MOST_STEPS = 0.85, 0.8, 128
 QUARTER_TURN = math.pi / 2  # takes an exact Gaussian to an independent draw
 REFITS = (0.01, 0.02, 0.04, 0.07, 0.12, 0.2, 0.4, 0.8)  # as shares of the warm-up
 MOST_STATES, FEWEST_FOR_DURATION = 80, 50
+# Where the log kernel parameters spread more than this, their tails are far stiffer than the bulk.
+VAGUE = 0.7
 CORRELATION = 0.45  # between successive states, that the slowest quantities should reach
 
 
@@ -27,7 +29,8 @@ def dispersed(problem: Problem, state: Floats, rng: Generator) -> Floats:
             prior.rate * state[index]
         )
         state[index] += 0.5 * rng.standard_normal() / math.sqrt(max(-bend, 1.0))
-    target = Target(problem, information(problem, problem.counts))
+    fisher = information(problem, problem.counts)
+    target = Target(problem, Sites(fisher, np.zeros_like(fisher)))
     start, gradient_at = target.position(state), Gradient(target)
     scale = np.ones(len(state) - count)
     scale[: len(problem.design)] = (
@@ -58,7 +61,7 @@ class Chain:
         self.place(problem, state)
 
     def place(self, problem: Problem, state: Floats) -> None:
-        self.target = Target(problem, self.metric.information)
+        self.target = Target(problem, self.metric.sites)
         self.position = self.target.position(state)
         self.gradient_at = Gradient(self.target, np.float32)
         self.value, self.force = self.target.log_density(self.position), self._force(self.position)
@@ -82,6 +85,8 @@ class Chain:
         # Random lengths avoid resonance, and random steps get out of the stiffer regions.
         duration = self.duration * rng.uniform(0.7, 1.3)
         step = self.step * rng.uniform(0.6, 1.2)
+        if np.linalg.norm(metric.root) > VAGUE and rng.random() < 0.25:
+            step /= 3
         steps = math.ceil(min(duration / step, MOST_STEPS))
         step = min(step, duration / steps)
         cosine, sine = math.cos(step), math.sin(step)
@@ -131,7 +136,8 @@ def _shortfall(problem: Problem, states: Floats) -> float:
     states, inside = states[moved], np.isfinite(problem.offset)
 
     def correlations(series: Floats) -> Floats:
-        return 1 - np.mean(np.diff(series, axis=0) ** 2, axis=0) / (2 * series.var(axis=0))
+        jumps = np.mean(np.diff(series, axis=0) ** 2, axis=0)
+        return np.nan_to_num(1 - jumps / (2 * series.var(axis=0)))
 
     cells = correlations(np.array([problem.predictor(state)[inside] for state in states]))
     kernel = correlations(problem.split(states)[0])

@@ -41,12 +41,13 @@ class Curvature:
     def __init__(self, target: Target, states: Floats, expected: Floats, ordinary: Floats) -> None:
         self.problem = problem = target.problem
         self.expected, self.count = expected, len(problem.design)
-        shrinkages = np.array([target.shrinkage(state) for state in states])
-        gains = shrinkages * [problem.sds(state) for state in states]
+        sds = np.array([problem.sds(state) for state in states])
+        variances = target.sites.posterior(sds)[1]
+        gains = sds * np.sqrt(variances)
         self.gain = np.sqrt(np.mean(gains**2, axis=0))
-        self.prior = np.mean(shrinkages**2, axis=0)
+        self.prior = variances.mean(axis=0)
 
-        strength = target.information * self.gain**2 / self.prior
+        strength = target.sites.information * self.gain**2 / self.prior
         long = np.argsort(-strength, kind="stable")[: min(MOST_DENSE, (strength > WEAK).sum())]
         self.dense = np.concatenate([np.arange(self.count), self.count + long])
         inside = np.flatnonzero(ordinary)

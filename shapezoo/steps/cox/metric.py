@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from ...geometry.compiled import Floats
 from .curvature import Curvature, information, ordinary_counts
-from .target import Gradient, Problem, Target
+from .target import Gradient, Problem, Sites, Target
 
 NUDGE = 1e-5
 # The kernel parameters' variance may exceed their inverse curvature by this much. More would
@@ -22,8 +22,11 @@ class Metric:
     def __init__(self, problem: Problem, states: Floats) -> None:
         expected = np.mean([np.exp(problem.predictor(s) + problem.offset) for s in states], axis=0)
         ordinary = ordinary_counts(problem, expected, problem.sds(states.mean(axis=0)))
-        target = Target(problem, information(problem, ordinary))
-        self.information, self.count = target.information, len(problem.free)
+        fisher = information(problem, ordinary)
+        waves = np.mean([problem.sds(state) * problem.split(state)[2] for state in states], axis=0)
+        score = problem.basis.analyse(problem.counts - expected) + fisher * waves
+        self.sites, self.count = Sites(fisher, score), len(problem.free)
+        target = Target(problem, self.sites)
         self.curvature = Curvature(target, states, expected, ordinary)
 
         positions = np.array([target.position(state) for state in states])

@@ -67,17 +67,17 @@ class CoxStep(KernelStep):
 
     def load(self, inputs: list[Any], starting: bool, searching: bool) -> None:
         terms, basis = unpack(inputs[1:])
-        problem = self._problem(inputs[0], terms, basis)
         values = [np.ravel(getattr(terms, name)) for name in self.known]
         self.ends = np.cumsum([len(value) for value in values])[:-1]
         state = np.concatenate(values, dtype=float)
-        state[: len(problem.free)] = problem.kernel[problem.free]
         with np.errstate(all="ignore"):
+            problem = self._problem(inputs[0], terms, basis)
+            state[: len(problem.free)] = problem.kernel[problem.free]
             if not starting:
                 self.chain.place(problem, state)
                 return
             state = dispersed(problem, state, self.rng) if searching else state
-            self.chain = Chain(problem, state, self._warm_up_left * TRAJECTORIES * self.thin)
+            self.chain = Chain(problem, state, self._warm_up_left * TRAJECTORIES)
 
     def _problem(self, observed: Floats, terms: Terms, basis: Basis) -> Problem:
         if (observed < 0).any():
@@ -110,10 +110,11 @@ class CoxStep(KernelStep):
         )
 
     def advance(self, count: int, warming_up: bool) -> Point:
-        move, states = self.chain.warm if warming_up else self.chain.move, []
+        move, thin = (self.chain.warm, 1) if warming_up else (self.chain.move, self.thin)
+        states = []
         with np.errstate(all="ignore"):  # a trajectory that overflows is rejected
             for _ in range(count):
-                for _ in range(TRAJECTORIES * self.thin):
+                for _ in range(TRAJECTORIES * thin):
                     move(self.rng)
                 states.append(self.chain.state)
         parts = np.split(np.array(states), self.ends, axis=1)

@@ -1,9 +1,9 @@
 """The posterior of a Cox process, in coordinates that suit weak and strong data alike.
 
 A mode with prior sd s and Fisher information I has posterior precision about 1 + I s^2, relative
-to its prior's. Its coordinate is scaled by the root of that. So where the data are silent it is
-non-centred, where they are decisive it is centred, and the kernel's parameters can move in both
-cases (the partial centring of Papaspiliopoulos, Roberts and Sköld 2007).
+to its prior's. Its coordinate is standardised by that approximate posterior. So where the data are
+silent it is non-centred, where they are decisive it is centred, and the kernel's parameters can
+move in both cases (the partial centring of Papaspiliopoulos, Roberts and Sköld 2007).
 """
 
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Problem(NamedTuple):
     """What stays fixed while the step moves. Cells are the whole grid's, flattened.
 
     A state is one vector: the free kernel parameters' logs, the free linear coefficients, and the
-    modes. A position is the same with the modes scaled.
+    modes. A position is the same with the modes standardised.
     """
 
     basis: Basis
@@ -51,37 +51,47 @@ class Problem(NamedTuple):
         return linear @ self.design + self.basis.synthesise(self.sds(state) * modes)
 
 
+class Sites(NamedTuple):
+    """A Gaussian stand-in for the likelihood of each mode's coefficient w: b w - I w^2 / 2."""
+
+    information: Floats  # I
+    score: Floats  # b
+
+    def posterior(self, sds: Floats) -> tuple[Floats, Floats]:
+        """The mean and the variance that they imply for each mode."""
+        variance = 1 / (1 + self.information * sds * sds)
+        return sds * self.score * variance, variance
+
+
 class Target:
-    """The log density of positions, for any fixed ``information`` on each mode."""
+    """The log density of positions. It is exact for any fixed ``sites``."""
 
-    def __init__(self, problem: Problem, information: Floats) -> None:
-        self.problem, self.information = problem, information
-
-    def shrinkage(self, vector: Floats) -> Floats:
-        """Each mode's approximate posterior sd."""
-        return 1 / np.sqrt(1 + self.information * self.problem.sds(vector) ** 2)
+    def __init__(self, problem: Problem, sites: Sites) -> None:
+        self.problem, self.sites = problem, sites
 
     def position(self, state: Floats) -> Floats:
         kernel, linear, modes = self.problem.split(state)
-        return np.concatenate([kernel, linear, modes / self.shrinkage(state)])
+        mean, variance = self.sites.posterior(self.problem.sds(state))
+        return np.concatenate([kernel, linear, (modes - mean) / np.sqrt(variance)])
 
     def state(self, position: Floats) -> Floats:
         kernel, linear, scaled = self.problem.split(position)
-        return np.concatenate([kernel, linear, scaled * self.shrinkage(position)])
+        mean, variance = self.sites.posterior(self.problem.sds(position))
+        return np.concatenate([kernel, linear, mean + scaled * np.sqrt(variance)])
 
     def log_density(self, position: Floats) -> float:
         """Up to a constant."""
         problem, sds = self.problem, self.problem.sds(position)
         logs, linear, scaled = problem.split(position)
-        precision = 1 + self.information * sds**2
-        modes, departure = scaled / np.sqrt(precision), linear - problem.linear_mean
+        mean, variance = self.sites.posterior(sds)
+        modes, departure = mean + scaled * np.sqrt(variance), linear - problem.linear_mean
         predictor = linear @ problem.design + problem.basis.synthesise(sds * modes)
         value = problem.counts @ predictor - np.exp(predictor + problem.offset).sum()
         value -= 0.5 * (departure @ problem.linear_precision @ departure + modes @ modes)
         for log, prior in zip(logs, problem.kernel_priors, strict=True):
             value += (prior.linear + prior.quadratic * log) * log
             value += prior.weight * np.exp(prior.rate * log)
-        return value - 0.5 * np.log(precision).sum()
+        return value + 0.5 * np.log(variance).sum()
 
 
 class Gradient:
@@ -103,9 +113,9 @@ class Gradient:
         arrays = basis.first, basis.second, weights, frequencies
         rounded = [array.astype(precision) for array in arrays]
         self.basis = Basis._make([*rounded, float(basis.growth), float(basis.decay)])
-        self.information, self.counts, self.offset, self.design = (
-            array.astype(precision)
-            for array in (target.information, problem.counts, problem.offset, problem.design)
+        self.sites = Sites._make(array.astype(precision) for array in target.sites)
+        self.counts, self.offset, self.design = (
+            array.astype(precision) for array in (problem.counts, problem.offset, problem.design)
         )
 
     def __call__(self, position: Floats) -> Floats:
@@ -113,15 +123,16 @@ class Gradient:
         logs, linear, scaled = problem.split(position)
         amplitude, length = (problem.kernel_at(position) / (1, self.unit)).astype(self.precision)
         sds = basis.sds(amplitude, length)
-        unexplained = 1 / (1 + self.information * sds * sds)
-        shrinkage = np.sqrt(unexplained)
-        modes = scaled.astype(self.precision) * shrinkage
+        mean, variance = self.sites.posterior(sds)
+        shrinkage = np.sqrt(variance)
+        modes = mean + scaled.astype(self.precision) * shrinkage
         offset = self.offset + linear.astype(self.precision) @ self.design
         residuals = self.counts - np.exp(basis.synthesise(sds * modes) + offset)
 
         pull = sds * basis.analyse(residuals)
         by_mode = pull - modes
-        by_log_sd = pull * modes - (1 - unexplained) * (by_mode * modes + 1)
+        by_log_sd = pull * modes + by_mode * mean * variance
+        by_log_sd -= (1 - variance) * (by_mode * modes + 1)
         # d log sd / d log length = growth - 2 decay + 2 decay / (1 + length^2 frequency)
         total, flat = by_log_sd.sum(), by_log_sd @ (1 / (1 + length**2 * basis.frequencies))
         by_kernel = np.array([total, basis.growth * total + 2 * basis.decay * (flat - total)])
