@@ -1,4 +1,4 @@
-"""The tuned step against nutpie, on the bei trees in 64 x 64 cells: efficiency, and agreement."""
+"""The tuned step against nutpie: agreement on one model, and efficiency against an HSGP."""
 
 import time
 import warnings
@@ -22,7 +22,7 @@ WINDOW, CELLS = ((0, 1000), (0, 500)), (64, 64)
 # Half of what pm.gp.hsgp_approx.approx_hsgp_hyperparams advises along each axis, for the length
 # scale of these trees. That makes the model coarser than shapezoo's, and each gradient cheaper.
 WAVES = [32, 16]
-HSGP_DRAWS, SAME_DRAWS, PILOT_DRAWS = 1000, 2000, 250
+DRAWS, PILOT_DRAWS = 1000, 250
 
 
 def plain_hsgp(built: pm.Model, parametrization: str) -> pm.Model:
@@ -65,11 +65,20 @@ def run_defaults(model: pm.Model, seed: int) -> Run:
     return idata, Efficiency.of(idata, time.process_time() - started)
 
 
-def main() -> None:
+def agreement() -> None:
+    """nutpie samples ``build``'s own graph here."""
+    model = cox_process.build(sz.data.load_points("redwood"), ((0, 1), (0, 1)))
+    ours, _ = run_defaults(model, SEEDS[0])
+    theirs, (_, rhat) = run_nutpie(nutpie.compile_pymc_model(model), SEEDS[0], DRAWS, ours)
+    table = Table("Quantities", "Largest difference", "nutpie's R-hat")
+    for names in (["intercept", "amplitude", "length_scale"], ["log_intensity"]):
+        table.row(", ".join(names), f"{largest_difference(ours, theirs, names):.1f}", f"{rhat:.3f}")
+
+
+def efficiency() -> None:
     model = cox_process.build(sz.data.load_points("bei"), WINDOW, cells=CELLS)
     with warnings.catch_warnings(action="ignore"):  # compile
         sz.sample(model, draws=10, tune=2, chains=1, progressbar=False)
-    same = nutpie.compile_pymc_model(model)
     forms = {
         name: nutpie.compile_pymc_model(
             plain_hsgp(model, name), var_names=["amplitude", "length_scale", "log_intensity"]
@@ -80,21 +89,14 @@ def main() -> None:
     best = max(pilots, key=lambda name: pilots[name].ess_per_second)
     print("Pilots:", pilots)
 
-    table = Table("Seed", "Sampler", "ESS per second", "R-hat", "Ratio", "Largest difference")
+    table = Table("Seed", "shapezoo", "R-hat", f"HSGP, {best}", "R-hat", "Ratio")
     for seed in SEEDS:
-        ours, tuned = run_defaults(model, seed)
-        table.row(seed, "shapezoo", f"{tuned.ess_per_second:.1f}", f"{tuned.max_rhat:.3f}", "", "")
-        peers = {f"HSGP, {best}": (forms[best], HSGP_DRAWS, None)}
-        if seed == SEEDS[0]:
-            peers["the same model"] = same, SAME_DRAWS, ours
-        for name, (compiled, draws, like) in peers.items():
-            theirs, (speed, rhat) = run_nutpie(compiled, seed, draws, like)
-            difference = f"{largest_difference(ours, theirs):.1f}" if like else ""
-            ratio = f"{tuned.earned / speed:.1f}"
-            table.row(seed, f"nutpie, {name}", f"{speed:.1f}", f"{rhat:.3f}", ratio, difference)
-            del theirs
+        ours, theirs = run_defaults(model, seed)[1], run_nutpie(forms[best], seed, DRAWS)[1]
+        cells = [text for speed, rhat in (ours, theirs) for text in (f"{speed:.1f}", f"{rhat:.3f}")]
+        table.row(seed, *cells, f"{ours.earned / theirs.ess_per_second:.1f}")
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main()
+        agreement()
+        efficiency()

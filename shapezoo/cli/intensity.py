@@ -68,7 +68,7 @@ def intensity(
         raise InputError("give --window or --boundary, not both")
     points = read_points(file, time=time, x=x, y=y, count=count, allow_missing=drop_missing)
     outline = read_points(boundary, x=x, y=y) if boundary else None
-    measured = read_covariate_grid(covariates, list(points)) if covariates else None
+    measured = read_covariate_grid(covariates, list(points.columns)) if covariates else None
     from ..models import cox_process
 
     with blaming(file):

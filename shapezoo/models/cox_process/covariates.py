@@ -48,7 +48,7 @@ def design_of(covariates: Any, grid: Grid, shares: Floats) -> Design:
                 raise InputError(f"{what} has {len(levels):,} categories; is it meant as numbers?")
             baseline, values = str(levels.idxmax()), values.astype(str)
             parts = {f"{name}[{level}]": values == level for level in levels.index.drop(baseline)}
-        for column, numbers in (parts or {"": np.zeros(len(cell))}).items():
+        for column, numbers in (parts or {"": pd.Series(np.zeros(len(cell)))}).items():
             means = np.bincount(cell, weights * np.asarray(numbers, float)) / coverage
             centred = means - np.average(means, weights=coverage)
             sd = float(np.average(centred**2, weights=coverage) ** 0.5)

@@ -63,7 +63,7 @@ class Grid(NamedTuple):
         blocks = fine.reshape(self.shape[0], parts, self.shape[1], parts)
         return blocks.swapaxes(1, 2).reshape(-1, parts**2)
 
-    def count(self, points: Floats, steps: Floats, cells: Integers) -> Integers:
+    def tally(self, points: Floats, steps: Floats, cells: Integers) -> Integers:
         """The points in each of ``cells``. One on the window's edge goes to the nearest."""
         place = (points + OFF_STEP * steps - self.lows) / self.widths
         # The nudge keeps a point on a cell's edge in one cell, whatever the units.
@@ -125,7 +125,7 @@ def choose_grid(window: Window, axes: list[Axis], cells: Any, count: int, steps:
     sides = spans * _scales(axes, bounds[-1].mean())
     if cells is None:
         each, fewest, most = DEFAULT_CELLS[dimension]
-        covered = window.shares([np.linspace(*ends, 65) for ends in bounds]).mean()
+        covered = window.shares([np.linspace(low, high, 65) for low, high in bounds]).mean()
         total = np.clip(count / each, fewest, most) / max(covered, 0.5)
         longest = sides.max() * (total / sides.prod()) ** (1 / dimension)
         wanted = min(longest, total, MOST_ALONG) * sides / sides.max()

@@ -75,7 +75,7 @@ def build(
     if not len(inside := np.flatnonzero(grid.by_cell(shares).any(axis=1))):
         raise InputError(f"the window is too thin for the grid; raise {option('cells')}")
     exposure = (grid.by_cell(shares).mean(axis=1) * grid.areas)[inside]
-    counts = grid.count(points, steps, inside)
+    counts = grid.tally(points, steps, inside)
     design = design_of(covariates, grid, grid.by_cell(shares))
     basis = matern_basis(grid.shape, grid.sides.tolist(), smoothness)
 

@@ -34,11 +34,11 @@ class Axis(NamedTuple):
             raise error
         try:
             if self.origin is None:
-                return series.astype(float).to_numpy()
+                return np.asarray(series.astype(float), np.float64)
             dates = pd.to_datetime(series, utc=True, format="ISO8601")
         except (TypeError, ValueError):
             raise error from None
-        return ((dates - pd.Timestamp(self.origin, tz="UTC")) / DAY).to_numpy(float)
+        return np.asarray((dates - pd.Timestamp(self.origin, tz="UTC")) / DAY, np.float64)
 
     def labels(self, numbers: Any) -> np.ndarray:
         """The inverse of :meth:`numbers`."""

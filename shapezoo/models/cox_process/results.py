@@ -83,4 +83,5 @@ def effects(idata: xr.DataTree) -> pd.DataFrame:
     for end, values in {"": median, "_lower_95": lower, "_upper_95": upper}.items():
         table[f"ratio{end}"] = np.exp(values)
     positive = (draws > 0).mean(axis=0)
-    return table.assign(step=units, baseline=fit.settings.baselines, p_positive=positive)
+    baselines = pd.Series(fit.settings.baselines, table.index, "str")
+    return table.assign(step=units, baseline=baselines, p_positive=positive)

@@ -1,6 +1,6 @@
 """What the report and the command say about a Cox process."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -91,7 +91,7 @@ def figures(idata: xr.DataTree) -> Iterator[Exhibit]:
     shown = (
         "with pointwise bands. Ticks are events" if in_time else "on a log scale. Dots are events"
     )
-    pictures = {
+    pictures: dict[str, tuple[Callable[..., object], str]] = {
         "intensity": (plots.plot_intensity, f"The posterior mean of the intensity, {shown}."),
         "exceedance": (
             plots.plot_exceedance,

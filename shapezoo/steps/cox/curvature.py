@@ -101,7 +101,7 @@ class Curvature:
         parts = [self.diagonal * vector, vector[self.dense] @ self.root]
         if len(self.crowded):
             parts.append(self._to_crowded(vector))
-        return sum(part @ part for part in parts)
+        return sum(float(part @ part) for part in parts)
 
     def draw(self, rng: Generator) -> Floats:
         """From the centred Gaussian with this precision."""

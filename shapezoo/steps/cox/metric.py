@@ -64,7 +64,7 @@ class Metric:
         kernel, rest = velocity[: self.count], velocity[self.count :]
         whitened = self.inverse_root @ kernel
         return 0.5 * (
-            whitened @ whitened + self.curvature.squared_norm(rest - kernel @ self.slopes)
+            float(whitened @ whitened) + self.curvature.squared_norm(rest - kernel @ self.slopes)
         )
 
 

@@ -42,6 +42,7 @@ class CoxStep(KernelStep):
 
     name = "cox_process"
     batch = 10
+    chain: Chain
 
     def __init__(
         self, vars: Sequence[TensorVariable], *, known: dict[str, Any], **options: Any

@@ -114,9 +114,9 @@ class Gradient:
         rounded = [array.astype(precision) for array in arrays]
         self.basis = Basis._make([*rounded, float(basis.growth), float(basis.decay)])
         self.sites = Sites._make(array.astype(precision) for array in target.sites)
-        self.counts, self.offset, self.design = (
-            array.astype(precision) for array in (problem.counts, problem.offset, problem.design)
-        )
+        self.counts: Floats = problem.counts.astype(precision)
+        self.offset: Floats = problem.offset.astype(precision)
+        self.design: Floats = problem.design.astype(precision)
 
     def __call__(self, position: Floats) -> Floats:
         problem, basis = self.problem, self.basis
