@@ -103,7 +103,7 @@ def simulate_and_fit(scenario: Scenario, seed: int) -> dict[str, Any]:
     found["Fifths"] = held(fit.intensity @ strips, true @ strips).mean()
     if scenario.length:
         found["Amplitude"] = held(fit.draws("amplitude"), 1.0)
-        found["Length"] = held(fit.draws("length_scale"), scenario.length)
+        found["Length"] = held(fit.draws("lengthscale"), scenario.length)
     if scenario.with_covariate:
         found["Slope"] = held(fit.draws("effects")[:, 0] / fit.settings.units[0], SLOPE)
     return found

@@ -35,7 +35,7 @@ def plain_hsgp(built: pm.Model, parametrization: str) -> pm.Model:
     with pm.Model() as model:
         intercept = pm.Normal("intercept", *prior("intercept"))
         amplitude = pm.Exponential("amplitude", scale=prior("amplitude")[0])
-        length = pm.LogNormal("length_scale", *prior("length_scale"))
+        length = pm.LogNormal("lengthscale", *prior("lengthscale"))
         kernel = amplitude**2 * pm.gp.cov.Matern32(2, ls=length)
         gp = pm.gp.HSGP(m=WAVES, c=1.2, cov_func=kernel, parametrization=parametrization)
         field = gp.prior("field", places.reshape(-1, 2))
@@ -52,7 +52,7 @@ def run_nutpie(compiled: Any, seed: int, draws: int, like: Any = None, chains: i
     trace = nutpie.sample(compiled, draws=draws, tune=400, seed=seed, **options)
     seconds, posterior = time.process_time() - started, trace["posterior"].to_dataset()
     # An HSGP's intercept is confounded with its first wave, so it is not held against it.
-    names = ["amplitude", "length_scale", *(["intercept", "modes"] if like else ["log_intensity"])]
+    names = ["amplitude", "lengthscale", *(["intercept", "modes"] if like else ["log_intensity"])]
     groups = {name: like[name].dataset for name in ("constant_data", "observed_data") if like}
     idata = xr.DataTree.from_dict(groups | {"posterior": posterior[names]})
     return idata, Efficiency.of(idata, seconds)
@@ -71,7 +71,7 @@ def agreement() -> None:
     ours, _ = run_defaults(model, SEEDS[0])
     theirs, (_, rhat) = run_nutpie(nutpie.compile_pymc_model(model), SEEDS[0], DRAWS, ours)
     table = Table("Quantities", "Largest difference", "nutpie's R-hat")
-    for names in (["intercept", "amplitude", "length_scale"], ["log_intensity"]):
+    for names in (["intercept", "amplitude", "lengthscale"], ["log_intensity"]):
         table.row(", ".join(names), f"{largest_difference(ours, theirs, names):.1f}", f"{rhat:.3f}")
 
 
@@ -81,7 +81,7 @@ def efficiency() -> None:
         sz.sample(model, draws=10, tune=2, chains=1, progressbar=False)
     forms = {
         name: nutpie.compile_pymc_model(
-            plain_hsgp(model, name), var_names=["amplitude", "length_scale", "log_intensity"]
+            plain_hsgp(model, name), var_names=["amplitude", "lengthscale", "log_intensity"]
         )
         for name in ("centered", "noncentered")
     }

@@ -13,7 +13,13 @@ import xarray as xr
 import shapezoo as sz
 from shapezoo.inference.diagnosis import identified_draws
 from shapezoo.inference.spec import spec_of
-from shapezoo.models import curve_registration, gp_classifier, molecule_matching, shape_regression
+from shapezoo.models import (
+    cox_process,
+    curve_registration,
+    gp_classifier,
+    molecule_matching,
+    shape_regression,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::shapezoo.inference.ConvergenceWarning")
 SHORT = {"draws": 40, "tune": 40, "chains": 2, "cores": 1, "random_seed": 1, "progressbar": False}
@@ -59,7 +65,12 @@ def matching(**more):
     return molecule_matching.build(a, b, **more)
 
 
+def intensity(**more):
+    return cox_process.build(sz.data.load_points("coal"), cells=96, **more)
+
+
 CASES = {
+    "cox_process": Case(intensity, "counts", "lengthscale", 1.0, spoil=lambda n: 20 * n * (n % 2)),
     "curve_registration": Case(registration(), "srvf", "noise", 2.0),
     "curve_registration-reference": Case(registration(reference="3"), "srvf", "noise", 2.0),
     "curve_registration-data": Case(registration(warp="data"), "srvf", "precision", 5.0, False),

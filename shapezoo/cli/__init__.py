@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 from .. import __version__
 from .classify import classify
 from .demo import demo
+from .intensity import intensity
 from .match import match
 from .register import register
 from .regress import regress
@@ -21,7 +22,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (register, match, regress, classify, report, demo):
+for command in (register, match, regress, classify, intensity, report, demo):
     app.command(command)
 
 

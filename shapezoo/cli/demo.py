@@ -8,7 +8,11 @@ from .running import DEFAULT_RUN, Run, fit
 
 def demo(
     model: Literal[
-        "curve_registration", "shape_regression", "molecule_matching", "gp_classifier"
+        "curve_registration",
+        "shape_regression",
+        "molecule_matching",
+        "gp_classifier",
+        "cox_process",
     ] = "curve_registration",
     /,
     *,
@@ -25,6 +29,9 @@ def demo(
 
     if model == "molecule_matching":
         return match(*map(data.molecule_path, ("2gtl_A", "2gtl_B")), run=run)
+    if model == "cox_process":
+        built = models.cox_process.build(data.load_points("redwood"), ((0, 1), (0, 1)))
+        return fit(built, "the intensity of 195 redwood trees", run)
     if model == "gp_classifier":
         views, digits = data.load_features("digit_views")
         built = models.gp_classifier.build(

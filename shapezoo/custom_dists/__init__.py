@@ -1,5 +1,6 @@
 """PyMC distributions, their transforms and Ops."""
 
+from .cox_counts import CoxCounts
 from .dirichlet_increments import DirichletIncrements
 from .matched_points import Background, MatchedLabels, MatchedPoints, ProcrustesPoints
 from .matrix_fisher import MatrixFisher
@@ -9,6 +10,7 @@ from .warped_srvf import WarpedData, WarpedTemplate
 
 __all__ = [
     "Background",
+    "CoxCounts",
     "DirichletIncrements",
     "MatchedLabels",
     "MatchedPoints",

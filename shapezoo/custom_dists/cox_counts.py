@@ -21,7 +21,7 @@ class Terms(NamedTuple):
     intercept: Any  # ()
     effects: Any  # (covariate,)
     amplitude: Any  # ()
-    length_scale: Any  # ()
+    lengthscale: Any  # ()
     modes: Any  # (mode,): the field's coefficients, relative to their prior sds
 
 
@@ -32,7 +32,7 @@ def unpack(parameters: Any) -> tuple[Terms, Basis]:
 
 def log_intensity(terms: Terms, basis: Basis) -> Any:
     """In each observed cell."""
-    field = basis.synthesise(basis.sds(terms.amplitude, terms.length_scale) * terms.modes)
+    field = basis.synthesise(basis.sds(terms.amplitude, terms.lengthscale) * terms.modes)
     return terms.intercept + (terms.design * terms.effects).sum(axis=1) + field[terms.cells]
 
 

@@ -2,7 +2,7 @@
 
 from .curves import read_curves
 from .errors import InputError
-from .examples import example_path, load_curves, load_features, load_landmarks
+from .examples import example_path, load_curves, load_features, load_landmarks, load_points
 from .features import read_features
 from .landmarks import read_landmarks
 from .molecules import (
@@ -14,6 +14,7 @@ from .molecules import (
     write_pymol_script,
     write_superposed,
 )
+from .points import read_points
 from .writing import write_table
 
 __all__ = [
@@ -24,11 +25,13 @@ __all__ = [
     "load_features",
     "load_landmarks",
     "load_molecule",
+    "load_points",
     "molecule_path",
     "read_curves",
     "read_features",
     "read_landmarks",
     "read_molecule",
+    "read_points",
     "write_alignment",
     "write_pymol_script",
     "write_superposed",

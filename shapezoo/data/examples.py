@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from .curves import read_curves
 from .errors import InputError, quote
 from .features import read_features
 from .landmarks import read_landmarks
+from .points import read_points
 
 
 class CurveSet(NamedTuple):
@@ -28,6 +30,7 @@ CURVE_SETS = {
     "gait_knee": CurveSet("gait.csv.gz", "knee angle (degrees)", "fraction of gait cycle", "knee"),
 }
 LANDMARK_SETS = ("rats", "brains")
+POINT_SETS = ("coal", "redwood", "bei")
 FEATURE_SETS = ("pima", "digit_views")
 DIGIT_VIEWS = ("fac", "fou", "kar", "pix", "zer")
 
@@ -40,7 +43,7 @@ def _check_name(name: str, known: Collection[str], kind: str) -> None:
 
 def example_path(name: str) -> Path:
     """The file behind a bundled set. The gait sets share one, with columns hip and knee."""
-    _check_name(name, [*CURVE_SETS, *LANDMARK_SETS, *FEATURE_SETS], "data set")
+    _check_name(name, [*CURVE_SETS, *LANDMARK_SETS, *FEATURE_SETS, *POINT_SETS], "data set")
     file = CURVE_SETS[name].file if name in CURVE_SETS else f"{name}.csv.gz"
     return Path(__file__).with_name("bundled") / file
 
@@ -69,3 +72,9 @@ def load_features(name: str) -> tuple[Any, Any]:
     if name == "pima":
         return read_features(example_path(name), "type", ignore="split")[:2]
     return read_features(example_path(name), "digit", sources=DIGIT_VIEWS)[:2]
+
+
+def load_points(name: str) -> pd.DataFrame:
+    """A bundled set: coal (years), redwood (in the unit square) or bei (in 1000 x 500 m)."""
+    _check_name(name, POINT_SETS, "set of points")
+    return read_points(example_path(name)).rename(columns={"date": "year"})

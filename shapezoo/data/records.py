@@ -38,7 +38,7 @@ class Records(NamedTuple):
 
 def read_records(path: Path, narrow: bool = False) -> Records:
     """With `narrow`, the table may be a single column of numbers or dates."""
-    content = _read_bytes(path)
+    content = read_bytes(path)
     if path.suffix.lower() in {".xlsx", ".xlsm"}:
         return _pack(_workbook_rows(path, content, narrow), delimiter="")
     _check_text(path, content, "save the table as CSV UTF-8 or .xlsx")
@@ -52,13 +52,13 @@ def read_records(path: Path, narrow: bool = False) -> Records:
 
 def read_text(path: Path) -> str:
     """A text file, perhaps gzipped, with LF line ends and each accent stored in one way."""
-    content = _read_bytes(path)
+    content = read_bytes(path)
     _check_text(path, content, "save it as UTF-8 text")
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     return unicodedata.normalize("NFC", text)
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     if path.is_dir():
         raise InputError(f"{path}: is a folder, not a table file")
     content = io.BytesIO()

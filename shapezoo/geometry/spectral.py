@@ -49,7 +49,7 @@ class Basis(NamedTuple):
 
 
 def matern_basis(shape: Sequence[int], widths: Sequence[float], smoothness: float) -> Basis:
-    """For a grid of ``shape`` cells of these ``widths``, with the length scale of ``pm.gp.cov``.
+    """For a grid of ``shape`` cells of these ``widths``, with the lengthscale of ``pm.gp.cov``.
 
     The constant mode has no weight: it belongs to a model's intercept.
     """

@@ -4,5 +4,11 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
-    submodules=["curve_registration", "gp_classifier", "molecule_matching", "shape_regression"],
+    submodules=[
+        "cox_process",
+        "curve_registration",
+        "gp_classifier",
+        "molecule_matching",
+        "shape_regression",
+    ],
 )

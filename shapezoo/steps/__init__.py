@@ -1,5 +1,6 @@
 """PyMC step methods, each a thin class over a Numba kernel."""
 
+from .cox.step import CoxStep
 from .dispatch import TunedStep, general_samplers_only
 from .elliptical import EllipticalSlice
 from .latent.mixture_step import MixtureStep
@@ -11,6 +12,7 @@ from .registration.step import RegistrationStep
 from .regression.step import RegressionStep
 
 __all__ = [
+    "CoxStep",
     "EllipticalSlice",
     "LatentStep",
     "MatchingMetropolis",

@@ -38,7 +38,7 @@ def started(model):
         small_model,
         lambda: small_model(
             amplitude=pm.InverseGamma.dist(3, 2),
-            length_scale=pm.HalfNormal.dist(0.3),
+            lengthscale=pm.HalfNormal.dist(0.3),
             effects=pm.MvNormal.dist([1.0, 0.0], [[1.0, 0.5], [0.5, 2.0]]),
         ),
         lambda: pm.do(small_model(), {"amplitude": 0.7, "intercept": 4.0}),
@@ -68,8 +68,8 @@ def test_the_target_is_the_models_density(model):
 @pytest.mark.parametrize(
     ("name", "prior", "owned"),
     [
-        ("amplitude", pm.Uniform.dist(0, 2), {"length_scale_log__", "intercept", "effects"}),
-        ("effects", pm.Laplace.dist(0, 1), {"amplitude_log__", "length_scale_log__", "intercept"}),
+        ("amplitude", pm.Uniform.dist(0, 2), {"lengthscale_log__", "intercept", "effects"}),
+        ("effects", pm.Laplace.dist(0, 1), {"amplitude_log__", "lengthscale_log__", "intercept"}),
         ("modes", pm.Normal.dist(0, 2), None),
     ],
 )
@@ -152,9 +152,9 @@ def test_it_agrees_with_importance_sampling_from_the_prior():
     prior = {
         "intercept": rng.normal(2, 1, size),
         "amplitude": rng.exponential(1, size),
-        "length_scale": rng.lognormal(np.log(0.15), 1, size),
+        "lengthscale": rng.lognormal(np.log(0.15), 1, size),
     }
-    sds = basis.sds(prior["amplitude"][:, None], prior["length_scale"][:, None])
+    sds = basis.sds(prior["amplitude"][:, None], prior["lengthscale"][:, None])
     log_rate = prior["intercept"][:, None] + rng.normal(0, sds) @ basis.first.T
     weights = np.exp(log_rate @ [5, 2, 0, 0, 0, 1] - np.exp(log_rate).sum(axis=1) / 6)
     weights /= weights.sum()

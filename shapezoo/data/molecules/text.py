@@ -5,13 +5,13 @@ import os
 from pathlib import Path
 
 from ..errors import InputError
-from ..records import _read_bytes
+from ..records import read_bytes
 from ..writing import replacing
 
 
 def read_text(path: Path) -> str:
     """The unpacked file with LF line ends. A stray byte in a remark does not spoil the atoms."""
-    content = _read_bytes(path)
+    content = read_bytes(path)
     if b"\0" in content:
         raise InputError(f"{path}: is binary or UTF-16, not UTF-8 text")
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()

@@ -43,7 +43,7 @@ class Fit:
     def log_intensity(self) -> Floats:
         """(sample, cell)."""
         basis = matern_basis(self.grid.shape, self.grid.sides.tolist(), self.settings.smoothness)
-        draws = [self.draws(name) for name in ("intercept", "amplitude", "length_scale", "modes")]
+        draws = [self.draws(name) for name in ("intercept", "amplitude", "lengthscale", "modes")]
         design, effects = np.zeros((len(self.cells), 0)), np.zeros((len(draws[0]), 0))
         if self.covariates:
             design, effects = self.constants["design"].values, self.draws("effects")

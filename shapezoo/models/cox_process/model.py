@@ -64,7 +64,7 @@ def build(
     drop_outside, drop_missing : bool
         Leave out points outside the window, or without a coordinate, instead of refusing.
     priors : dict, optional
-        A ``pm.X.dist(...)`` for intercept, effects, amplitude or length_scale.
+        A ``pm.X.dist(...)`` for intercept, effects, amplitude or lengthscale.
     """
     _check_options(smoothness, threshold)
     pattern = as_pattern(points, drop_missing)
@@ -95,7 +95,7 @@ def build(
             intercept=prior.declare("intercept", pm.Normal.dist(average, INTERCEPT_SD)),
             effects=effects,
             amplitude=prior.declare("amplitude", pm.Exponential.dist(scale=1.0)),
-            length_scale=prior.declare("length_scale", pm.LogNormal.dist(length, 1.0)),
+            lengthscale=prior.declare("lengthscale", pm.LogNormal.dist(length, 1.0)),
             modes=prior.declare("modes", pm.Normal.dist(), ("mode",)),
         )
         CoxCounts("counts", terms, basis, observed=counts, dims="cell")

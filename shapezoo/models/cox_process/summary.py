@@ -67,16 +67,16 @@ def findings(idata: xr.DataTree) -> list[str]:
         said.append(
             "{} multiplies the intensity by {} (95% interval {} to {}).".format(change, *ratios)
         )
-    lengths = fit.draws("length_scale")
+    lengths = fit.draws("lengthscale")
     said.append(
         f"{'Beyond the covariates, the' if fit.covariates else 'The'} log intensity varies with an "
-        f"sd of {_interval(fit.draws('amplitude'))}, over a length scale of "
+        f"sd of {_interval(fit.draws('amplitude'))}, over a lengthscale of "
         f"{_interval(lengths, fit.length_unit)}."
     )
     if varies and np.median(lengths) < 0.75 * grid.sides.max():
         said.append(
             f"Caution: that is less than a cell's width, {_number(grid.sides.max())}"
-            f"{fit.length_unit}. The cells' averages stand, but the sd and the length scale are "
+            f"{fit.length_unit}. The cells' averages stand, but the sd and the lengthscale are "
             f"poorly known; unless the coordinates are rounded, raise {option('cells')} from "
             f"{max(grid.shape)} to see the detail."
         )
@@ -150,7 +150,7 @@ def methods(idata: xr.DataTree) -> str:
         f"{' by '.join(sides)}{fit.length_unit}. The log intensity was an intercept"
         f"{linear * bool(fit.covariates)} and a Matérn field of smoothness "
         f"{fit.settings.smoothness:g}, expanded in cosines up to the grid's resolution (Solin and "
-        "Särkkä 2020). The field's sd (amplitude) and length scale were inferred with it."
+        "Särkkä 2020). The field's sd (amplitude) and lengthscale were inferred with it."
     )
 
 

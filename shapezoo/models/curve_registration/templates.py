@@ -9,7 +9,7 @@ from .cells import Cells
 
 SD, LENGTH = 1.5, 2.4  # the length is in cells
 ROUGHNESS = 0.03  # the sd of an independent part in each coefficient
-PRIOR_IN_WORDS = f"Gaussian process: sd {SD}, length scale {LENGTH} cells, roughness {ROUGHNESS}"
+PRIOR_IN_WORDS = f"Gaussian process: sd {SD}, lengthscale {LENGTH} cells, roughness {ROUGHNESS}"
 FOLLOWING_NOISE = 0.1  # how closely a single curve's spline follows its cells
 
 

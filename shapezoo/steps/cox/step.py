@@ -16,7 +16,7 @@ from ..kernel_step import KernelStep
 from .chain import Chain, dispersed
 from .target import Problem
 
-KERNEL, LINEAR = ("amplitude", "length_scale"), ("intercept", "effects")
+KERNEL, LINEAR = ("amplitude", "lengthscale"), ("intercept", "effects")
 # Draws are large, so each should be nearly independent of the last.
 TRAJECTORIES = 2
 

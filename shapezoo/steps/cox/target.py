@@ -28,7 +28,7 @@ class Problem(NamedTuple):
     design: Floats  # (coefficient, cell)
     linear_mean: Floats
     linear_precision: Floats
-    kernel: Floats  # log amplitude and log length scale; only the fixed ones are read
+    kernel: Floats  # log amplitude and log lengthscale; only the fixed ones are read
     free: Integers  # which of those two are sampled
     kernel_priors: tuple[PositivePrior, ...]
 
@@ -37,7 +37,7 @@ class Problem(NamedTuple):
         return vector[..., :first], vector[..., first:second], vector[..., second:]
 
     def kernel_at(self, vector: Floats) -> Floats:
-        """The amplitude and the length scale."""
+        """The amplitude and the lengthscale."""
         logs = self.kernel.copy()
         logs[self.free] = vector[: len(self.free)]
         return np.exp(logs)
