@@ -104,7 +104,7 @@ def match(
     conservation
         The probability that a partner keeps its element or residue type; 0 ignores them.
     gap_cost
-        The log prior odds against each gap in an ordered matching. By default 7.
+        The log prior odds against each gap in an ordered matching. By default 6.
     sweep
         Also fit with the overlap fixed at five values, to show how much it matters.
     """
@@ -124,7 +124,7 @@ def match(
         gap_cost=gap_cost,
     )
     names = " and ".join(molecule.attrs["name"] for molecule in molecules)
-    return fit(model, names, run, functools.partial(_export, molecules, (a, b), run, sweep))
+    return fit(model, names, run, also=functools.partial(_export, molecules, (a, b), run, sweep))
 
 
 def _protect(files: Sequence[Path], folder: Path) -> None:

@@ -27,7 +27,7 @@ def attach(
 ) -> None:
     """Add a cross-validation and predictions to a result, for its report, tables and file."""
     classes, labels = load(idata).classes, idata["observed_data"].dataset["labels"].values
-    for given in (validation and validation.probabilities, predictions):
+    for given in (validation.probabilities if validation else None, predictions):
         if given is not None and [*map(storable, given.indexes["class"])] != [
             *map(storable, classes)
         ]:

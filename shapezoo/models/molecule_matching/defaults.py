@@ -12,8 +12,8 @@ from ...geometry.point_sets import evenness, fit_mixture, radius, spacing
 from .inputs import Molecule
 
 BLUR = 0.25  # the least width of the background, in units of the spacing
-GAP_COST = 7.0
-LOOSE_SHARE, LOOSE_NOISE = 0.6, 0.55
+GAP_COST = 6.0
+LOOSE_SHARE, LOOSE_NOISE = 0.7, 0.5
 STEP, FOLLOWS = 1.6, 0.98  # a chain's background: its step in bond lengths, and how often taken
 FOLD_SHARE, FOLD_SIZE, FOLD_PENALTY = 0.9, 140, 900.0
 CONSERVATION = {"residue": 0.15, "atom": 0.8, "point": 0.8}

@@ -63,7 +63,7 @@ def build(
         The probability that a point passes its kind on to its partner; 0 ignores kinds. By default
         0.15 for residues, and otherwise 0.8.
     gap_cost : float, optional
-        The log prior odds against each gap in an ordered matching. By default 7.
+        The log prior odds against each gap in an ordered matching. By default 6.
     priors : dict, optional
         A ``pm.X.dist(...)`` for any of matching, noise, rotation, translation, scale and strain.
         With one for the matching or the motion, ``b`` about its centroid always moves onto ``a``.
