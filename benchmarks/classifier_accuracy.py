@@ -52,7 +52,7 @@ def main() -> None:
             right += (support_vectors(fitted, held_out) == held_out.labels).sum()
         accuracies = ours.accuracy, np.mean(theirs.argmax(1) == ours.truth), right / len(theirs)
         losses = ours.log_loss, log_loss(ours.truth, theirs)
-        table.row(name, *(f"{x:.3f}" for x in losses), *(f"{x:.1%}" for x in accuracies))
+        table.row(name, *(f"{x:.4f}" for x in losses), *(f"{x:.1%}" for x in accuracies))
 
     print()
     views, digits = real_cases("digit_views", 62)

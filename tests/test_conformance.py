@@ -55,8 +55,8 @@ def regression(**more):
 
 
 def classifier(**more):
-    position = np.linspace(-1, 1, 60)
-    labels = np.sin(5 * position) + np.random.default_rng(0).normal(0, 0.45, 60) > 0
+    position = np.linspace(-1, 1, 120)
+    labels = np.sin(5 * position) + np.random.default_rng(0).normal(0, 0.45, 120) > 0
     return gp_classifier.build(position, labels, **more)
 
 
@@ -75,7 +75,7 @@ CASES = {
     "curve_registration-reference": Case(registration(reference="3"), "srvf", "noise", 2.0),
     "curve_registration-data": Case(registration(warp="data"), "srvf", "precision", 5.0, False),
     "gp_classifier": Case(
-        classifier, "labels", "amplitude", 60.0, spoil=lambda y: np.arange(60) % 2
+        classifier, "labels", "amplitude", 60.0, spoil=lambda y: np.arange(len(y)) % 2
     ),
     "molecule_matching": Case(
         matching, "points", "noise", 2.0, noise_measures=("match_count", "matched")
@@ -110,7 +110,7 @@ class TestItIsAnOrdinaryModel:
         assert not model.potentials
         assert model[case.observed] in model.observed_RVs
         assert case.scalar in pm.model_to_graphviz(model).source
-        assert np.isfinite(list(model.point_logps().values())).all()
+        assert np.isfinite(list(model.point_logps(mode="FAST_COMPILE").values())).all()
 
     def test_predictive_draws_and_log_likelihood(self, case, bare_result):
         few = bare_result.isel(draw=slice(5), missing_dims="ignore")

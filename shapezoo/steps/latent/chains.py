@@ -16,6 +16,7 @@ from .transport import Frame, Proposal
 REFITS = (0.12, 0.35, 0.7)  # as shares of the warm-up
 MOST_STEPS, LONGEST_STEP, MOST_ROUNDS = 60, 0.8, 4
 EASY_RENEWAL, WEAK_SITES = 0.6, 0.25
+FEW_CASES = 80
 WIDEST_ANGLE = 2.0  # past a right angle, which makes up for the repeats that rejections cause
 
 
@@ -134,7 +135,9 @@ class SiteTransport(Chain):
                 misfit = self._move_latent(misfit)
             if self.prior.size:
                 misfit = self._move_parameters(misfit)
-        if self.barely_overlap and self.enlargement.any():
+        # Few cases leave the amplitude tails that the fitted proposal seldom reaches.
+        wide = self.barely_overlap or len(misfit) < FEW_CASES
+        if self.enlargement.any() and (wide or self.sweeps % 4 == 0):
             misfit = self._move_amplitude(misfit)
         self.latent = self.frame.latent(misfit)
         self.sweeps += 1

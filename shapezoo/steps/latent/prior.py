@@ -1,10 +1,12 @@
 """The latent vector's prior as a function of its parameters, compiled from the model's graph."""
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
@@ -50,10 +52,19 @@ class LatentPrior:
         outputs = graph_replace(outputs, dict(zip(self.values, parts, strict=True)), strict=False)
         used = set(ancestors(outputs))
         self.others = [value for value in model.value_vars if value in used]
-        self._evaluate = pm.compile([vector, *self.others], outputs, on_unused_input="ignore")
-        self._evaluate.trust_input = True
+        self._graph = [vector, *self.others], outputs
         self.given: list[Any] = []
         """The current values of ``others``."""
+
+    @cached_property
+    def _evaluate(self) -> Any:
+        # With fast-math, fresh and cached code round differently, and a seed gives two results.
+        with pytensor.config.change_flags(numba__fastmath=False):
+            return pm.compile(*self._graph, on_unused_input="ignore", trust_input=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process compiles anew, as unpickling would do so with fast-math."""
+        return {name: value for name, value in vars(self).items() if name != "_evaluate"}
 
     def split(self, vectors: Any) -> list[Any]:
         """Each variable's part of (draw, parameter)."""
