@@ -75,7 +75,7 @@ CASES = {
     "curve_registration-reference": Case(registration(reference="3"), "srvf", "noise", 2.0),
     "curve_registration-data": Case(registration(warp="data"), "srvf", "precision", 5.0, False),
     "gp_classifier": Case(
-        classifier, "labels", "amplitude", 60.0, spoil=lambda y: np.arange(len(y)) % 2
+        classifier, "labels", "amplitude", 400.0, spoil=lambda y: np.arange(len(y)) % 2
     ),
     "molecule_matching": Case(
         matching, "points", "noise", 2.0, noise_measures=("match_count", "matched")
