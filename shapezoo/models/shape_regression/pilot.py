@@ -77,6 +77,12 @@ def pilot(specimens: Specimens, design: Floats, scale: bool, factors: int | None
     freedom = max(len(design) - design.shape[1], 2)
     if factors is None:
         factors = _clear_factors(squares, freedom, space.size)
+        if factors == MOST_FACTORS:
+            # In a large study, mere differences between landmarks' noise stand out as components.
+            relative = _landmark_precision(residuals, modes[:factors], space, specimens.present)
+            evened = space.expand(residuals) * np.sqrt(relative).repeat(mean.shape[1])
+            evened_squares = np.linalg.svd(evened, compute_uv=False) ** 2
+            factors = _clear_factors(evened_squares, freedom, space.size)
     elif factors >= min(freedom, space.size):
         raise InputError(f"these data support at most {min(freedom, space.size) - 1} factors")
     if (values := (design.shape[1] + factors) * space.size) > MOST_ROW_VALUES:

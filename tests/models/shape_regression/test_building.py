@@ -190,3 +190,10 @@ def test_each_type_of_covariate_keeps_its_meaning(tmp_path):
     np.testing.assert_allclose(regression.predict(idata, new), regression.predict(idata)[:, :, :1])
     with pytest.raises(InputError, match="was never"):
         regression.predict(idata, new | {"dose (mg)": 2.5})
+
+
+def test_uneven_noise_is_not_taken_for_factors():
+    from benchmarks.landmark_sets import simulate
+
+    landmarks, formula, _ = simulate(3000, 40, seed=0)
+    assert 10 <= len(regression.build(landmarks, formula).coords["factor"]) <= 13
