@@ -31,12 +31,19 @@ class Pilot(NamedTuple):
     """The precision of each landmark's own noise, relative to the overall one."""
 
 
-def _clear_factors(squares: Floats, freedom: int, directions: int) -> int:
-    """How many components stand above the largest that noise would give, were the rest noise."""
+def _clear_factors(squares: Floats, freedom: int, directions: int, least: float = 1.0) -> int:
+    """How many components stand above the largest that noise would give, were the rest noise.
+
+    They must also have ``least`` times the noise's variance.
+    """
     most = max(min(MOST_FACTORS, freedom // 3, directions // 3), 1)
     for count in range(1, most):
         rows, columns = freedom - count, directions - count
-        edge = (rows**0.5 + columns**0.5) ** 2 * squares[count:].sum() / (rows * columns)
+        edge = (
+            max((rows**0.5 + columns**0.5) ** 2, least * rows)
+            * squares[count:].sum()
+            / (rows * columns)
+        )
         if squares[count] <= edge:
             return count
     return most
@@ -82,7 +89,7 @@ def pilot(specimens: Specimens, design: Floats, scale: bool, factors: int | None
             relative = _landmark_precision(residuals, modes[:factors], space, specimens.present)
             evened = space.expand(residuals) * np.sqrt(relative).repeat(mean.shape[1])
             evened_squares = np.linalg.svd(evened, compute_uv=False) ** 2
-            factors = _clear_factors(evened_squares, freedom, space.size)
+            factors = _clear_factors(evened_squares, freedom, space.size, least=2.5)
     elif factors >= min(freedom, space.size):
         raise InputError(f"these data support at most {min(freedom, space.size) - 1} factors")
     if (values := (design.shape[1] + factors) * space.size) > MOST_ROW_VALUES:
