@@ -3,13 +3,17 @@
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from pymc.step_methods.compound import BlockedStep, StepMethodState
 from pytensor.tensor import TensorVariable
+from threadpoolctl import ThreadpoolController
 
 from .graph import ModelGraph, Point
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class KernelStep(BlockedStep):
@@ -61,10 +65,12 @@ class KernelStep(BlockedStep):
     def step(self, point: Point) -> tuple[Point, list[dict[str, Any]]]:
         if not self._pending:
             warming_up = self._warm_up_left > 0
-            if self._starting or not self._alone:
-                self.load(self._read(point), self._starting, self._starting and warming_up)
             count = min(self.batch if self._alone else 1, self._warm_up_left or self.batch)
-            draws = self.advance(count, warming_up)
+            # Threads change how BLAS rounds, and a spawned process does not inherit a limit.
+            with _thread_pools().limit(limits=1):
+                if self._starting or not self._alone:
+                    self.load(self._read(point), self._starting, self._starting and warming_up)
+                draws = self.advance(count, warming_up)
             self._pending.extend(
                 {name: values[draw, ...] for name, values in draws.items()} for draw in range(count)
             )
